@@ -1,0 +1,1 @@
+"""The base class, argument checks, random numbers and the protocols."""

@@ -1,0 +1,166 @@
+"""The init/ask/tell protocol, and the rules that it keeps for every algorithm."""
+
+import abc
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from evojax_core.core import checks
+from evojax_core.core.control import increment, select
+from evojax_core.core.cost import Cost
+from evojax_core.core.space import PyTree, Space
+from evojax_core.core.status import Status
+from evojax_core.core.struct import Struct
+
+
+class Batch(Struct):
+    """The candidates of one `ask`, and whatever `tell` needs to learn from them."""
+
+    view: PyTree
+    genomes: Array
+    active: Array
+    extra: PyTree
+
+    @property
+    def x(self) -> PyTree:
+        """The candidates in the user's form, with a leading batch axis."""
+        return self.view
+
+    def replace(self, **changes: Any) -> Self:
+        """Switch rows off with `active=mask`. Candidates cannot be edited."""
+        if set(changes) != {"active"}:
+            raise TypeError(
+                f"Batch: only `active` can be replaced, not {sorted(set(changes) - {'active'})}. "
+                "`tell` learns from the candidates that `ask` drew; to repair them, do so inside "
+                "the objective."
+            )
+        mask = jnp.asarray(changes["active"])
+        if mask.shape != self.active.shape or mask.dtype != bool:
+            fix = f"Pass booleans of shape {self.active.shape}"
+            raise ValueError(checks.complaint(self, "active", mask, fix))
+        return super().replace(active=self.active & mask)
+
+
+class State(Struct):
+    """What the state of every algorithm has.
+
+    Attributes:
+        generation: How many batches the algorithm has learned from.
+        cost: The current cost: the best in the population, or in the last batch if the
+            algorithm keeps no population.
+    """
+
+    generation: Array = field(default_factory=lambda: jnp.int32(0), kw_only=True)
+    cost: Cost = field(default_factory=Cost.worst, kw_only=True)
+
+
+S = TypeVar("S", bound=State)
+
+
+class Algorithm(Struct, Generic[S], abc.ABC):
+    """An optimiser as three pure functions. All algorithms minimise.
+
+    A subclass writes `batch_size`, `_init`, `_ask`, `_tell` and `_solution`. This class compiles
+    them, reads the fitness, keeps `generation`, and ignores a batch in which nothing succeeded.
+    """
+
+    if TYPE_CHECKING:  # a field of an algorithm, and a property of a wrapper
+
+        @property
+        def space(self) -> Space: ...
+
+    @property
+    @abc.abstractmethod
+    def batch_size(self) -> int:
+        """The number of rows in every batch."""
+
+    @jax.jit
+    def init(self, key: Array) -> S:
+        """The state before any evaluation."""
+        return self._init(key)
+
+    @jax.jit
+    def ask(self, key: Array, state: S) -> Batch:
+        """Draw candidates. Only the rows where `batch.active` holds need evaluating."""
+        return self._ask(key, state)
+
+    def tell(self, key: Array, state: S, batch: Batch, fitness: Any) -> S:
+        """The state after learning `fitness`, one cost for each row of `batch`."""
+        # Host values are read first, because entering `jit` would round float64 to float32.
+        if not isinstance(fitness, jax.Array | Cost):
+            fitness = Cost.of(fitness)
+        return self._checked_tell(key, state, batch, fitness)
+
+    @jax.jit
+    def solution(self, state: S) -> PyTree:
+        """The current answer, in the user's form."""
+        return self.space.decode(self._solution(state))
+
+    def status(self, state: S) -> Array:
+        """`Status.RUNNING`, or the stopping rule that has fired."""
+        return jnp.int32(Status.RUNNING)
+
+    def started(self, state: S) -> Array:
+        """Whether the first population is in, so that `state.cost` means something."""
+        return state.generation > 0
+
+    def step_size(self, state: S) -> Array:
+        """The typical length of a step in one coordinate."""
+        raise TypeError(f"{type(self).__name__} has no step size. Trace something else.")
+
+    def diversity(self, state: S, batch: Batch) -> Array:
+        """The spread of the population, or of the batch if the algorithm keeps none."""
+        return self.space.diversity(batch.genomes, batch.active)
+
+    @property
+    def chunk_size(self) -> int:
+        """How many rows `run` evaluates at a time."""
+        return self.batch_size
+
+    def rows(self, state: S, batch: Batch, start: Array, count: int) -> Array:
+        """One chunk, or one row, of `batch.genomes`.
+
+        `run` reads genomes only through this. If an override rebuilds them, the compiler drops
+        the stored batch.
+        """
+        return jax.lax.dynamic_slice_in_dim(batch.genomes, start, count)
+
+    @abc.abstractmethod
+    def _init(self, key: Array) -> S: ...
+
+    @abc.abstractmethod
+    def _ask(self, key: Array, state: S) -> Batch: ...
+
+    @abc.abstractmethod
+    def _tell(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
+        """Update `state`, its `cost` included. Inactive rows have the worst cost."""
+
+    @abc.abstractmethod
+    def _solution(self, state: S) -> Array: ...
+
+    def _batch(self, genomes: Array, active: Array | None = None, extra: PyTree = None) -> Batch:
+        active = jnp.ones(self.batch_size, bool) if active is None else active
+        return Batch(self.space.decode(genomes), genomes, active, extra)
+
+    def _read(self, batch: Batch, fitness: Array | Cost) -> Cost:
+        costs = fitness if isinstance(fitness, Cost) else Cost.of(fitness)
+        size, shape = self.batch_size, costs.value.shape
+        if tuple(n for n in shape if n != 1) != ((size,) if size > 1 else ()):
+            raise ValueError(
+                f"{type(self).__name__}.tell: fitness has shape {shape}, but the batch needs "
+                f"{(size,)}. Give one number for each row of batch.x, inactive rows included."
+            )
+        costs = jax.tree.map(jnp.ravel, costs)
+        return select(batch.active, costs, Cost.worst((size,)))
+
+    @jax.jit
+    def _checked_tell(self, key: Array, state: S, batch: Batch, fitness: Array | Cost) -> S:
+        costs = self._read(batch, fitness)
+        return self._commit(~costs.failed.all(), self._tell(key, state, batch, costs), state)
+
+    def _commit(self, succeeded: Array, updated: S, state: S) -> S:
+        """Keep the update only if some evaluation succeeded."""
+        return select(succeeded, updated.replace(generation=increment(state.generation)), state)

@@ -1,0 +1,74 @@
+"""Control flow that stays cheap when many runs are vmapped together."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.custom_batching import custom_vmap
+from jax.experimental.xla_metadata import set_xla_metadata
+
+T = TypeVar("T")
+
+
+@custom_vmap
+def any_run(flag: Array) -> Array:
+    """Whether `flag` holds anywhere, in this run or in any run vmapped with it.
+
+    The answer is not batched, so a loop on it stays one loop around a vmapped body. The body
+    must leave alone the runs whose own flag is off.
+    """
+    return jnp.any(flag)
+
+
+@any_run.def_vmap
+def _any_run_batched(axis_size: int, in_batched: Any, flag: Array) -> tuple[Array, bool]:
+    return any_run(flag), False
+
+
+def select(flag: Array, new: T, old: T) -> T:
+    """`new` where the scalar `flag` holds, else `old`, in the dtypes of `old`."""
+
+    def choose(a: Array, b: Array) -> Array:
+        return b if a is b else jnp.where(flag, a, b).astype(b.dtype)
+
+    return jax.tree.map(choose, new, old)
+
+
+def when(flag: Array, change: Callable[[T], T], value: T) -> T:
+    """`change(value)` if `flag` holds. Costs nothing while no vmapped run needs it.
+
+    A vmapped `lax.cond` would run both branches. A loop of at most one round skips the work,
+    and also leaves `value` in place where a conditional would copy it.
+    """
+    _, value = lax.while_loop(
+        lambda carry: carry[0],
+        lambda carry: (jnp.bool(False), select(flag, change(carry[1]), carry[1])),
+        (any_run(flag), value),
+    )
+    return value
+
+
+@jax.jit
+def _identity(array: Array) -> Array:
+    return array
+
+
+def _opaque_call(array: Array) -> Array:
+    return set_xla_metadata(_identity(array), inlineable="false")
+
+
+@jax.jit
+def materialize(array: Array) -> Array:
+    """Compute `array` once, instead of again inside each operation that reads it.
+
+    The CPU compiler of jax 0.10 drops an optimization barrier before it fuses operations, but
+    it never fuses through a call that may not be inlined.
+    """
+    return lax.platform_dependent(array, cpu=_opaque_call, default=lax.optimization_barrier)
+
+
+def increment(counter: Array, amount: Array | int = 1) -> Array:
+    """Add to an int32 counter, which stops at its largest value instead of wrapping."""
+    return counter + jnp.minimum(amount, jnp.iinfo(jnp.int32).max - counter).astype(jnp.int32)

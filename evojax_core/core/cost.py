@@ -1,0 +1,107 @@
+"""Fitness values in the form that algorithms compare."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from evojax_core.core import checks
+from evojax_core.core.struct import Struct
+
+
+def cost_dtype() -> np.dtype[Any]:
+    """float32, or float64 when x64 is on."""
+    return jax.dtypes.canonicalize_dtype(np.float64)
+
+
+def _failure_values(dtype: Any) -> tuple[Any, Any]:
+    """The finite stand-ins for +inf and for NaN: the two largest floats."""
+    largest = np.finfo(dtype).max
+    return np.nextafter(largest, np.zeros_like(largest)), largest
+
+
+class Cost(Struct):
+    """Values to minimise, ordered exactly and always finite.
+
+    `value` is the nearest float, and `residual` is what rounding took off. So int32 fitness
+    above 2^24 and NumPy's float64 keep their order while x64 is off. An evaluation has *failed*
+    if its cost is +inf or NaN; these rank last, in that order.
+    """
+
+    value: Array
+    residual: Array
+
+    @staticmethod
+    def of(fitness: Any, maximize: bool = False) -> "Cost":
+        """Costs from real numbers of any dtype. This is the one place that flips the sign."""
+        xp: Any = jnp if isinstance(fitness, jax.Array) or checks.is_traced(fitness) else np
+        fitness = xp.asarray(fitness)
+        with np.errstate(over="ignore", invalid="ignore"):
+            value, residual = _split(xp, fitness, cost_dtype())
+        if maximize:
+            value, residual = -value, -residual
+        infinite, undefined = _failure_values(value.dtype)
+        return Cost(
+            xp.where(value == value, xp.clip(value, -undefined, infinite), undefined), residual
+        )
+
+    @staticmethod
+    def worst(shape: tuple[int, ...] = ()) -> "Cost":
+        """The cost of something not yet evaluated."""
+        dtype = cost_dtype()
+        return Cost(jnp.full(shape, _failure_values(dtype)[1]), jnp.zeros(shape, dtype))
+
+    @property
+    def failed(self) -> Array:
+        return self.value >= _failure_values(self.value.dtype)[0]
+
+    @property
+    def unbounded(self) -> Array:
+        """Where the cost was -inf."""
+        return self.value == -_failure_values(self.value.dtype)[1]
+
+    def __getitem__(self, index: Any) -> "Cost":
+        return Cost(self.value[index], self.residual[index])
+
+    def __sub__(self, other: "Cost") -> Array:
+        return (self.value - other.value) + (self.residual - other.residual)
+
+    def __lt__(self, other: "Cost") -> Array:
+        tied = self.value == other.value
+        return (self.value < other.value) | (tied & (self.residual < other.residual))
+
+    def __le__(self, other: "Cost") -> Array:
+        return ~(other < self)
+
+    def ties(self, other: "Cost") -> Array:
+        return (self.value == other.value) & (self.residual == other.residual)
+
+    def only(self, active: Array) -> "Cost":
+        """For comparing only: entries that are not `active` rank after all others."""
+        return Cost(jnp.where(active, self.value, jnp.inf), jnp.where(active, self.residual, 0))
+
+    def min(self) -> "Cost":
+        """The best along the first axis."""
+        value = self.value.min(0)
+        return Cost(value, jnp.where(self.value == value, self.residual, jnp.inf).min(0))
+
+
+def _split(xp: Any, fitness: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """`fitness` as the nearest float of `dtype`, and the rest."""
+    is_integer = jnp.issubdtype(fitness.dtype, jnp.integer)
+    if not (is_integer or fitness.dtype == bool or jnp.issubdtype(fitness.dtype, jnp.floating)):
+        raise TypeError(f"Fitness must be real numbers, but its dtype is {fitness.dtype}.")
+    value = fitness.astype(dtype)
+    if fitness.dtype.itemsize > dtype.itemsize:
+        if is_integer and np.any(np.abs(value) > 2.0**48):
+            raise ValueError(
+                f"Integer fitness {fitness.flat[np.abs(value).argmax()]} is beyond 2^48 and cannot "
+                "be ordered exactly. Call jax.config.update('jax_enable_x64', True) first."
+            )
+        return value, xp.where(xp.isfinite(value), fitness - value, 0).astype(dtype)
+    if is_integer and fitness.dtype.itemsize == dtype.itemsize:
+        low = fitness & 0x7FF  # both parts then fit in a float exactly
+        return value, ((fitness - low).astype(dtype) - value) + low.astype(dtype)
+    return value, xp.zeros_like(value)

@@ -1,0 +1,16 @@
+"""Monitors, and the logs that they fill."""
+
+from evojax_core.monitors.drift import Drift, DriftLog
+from evojax_core.monitors.drift_table import DriftTable
+from evojax_core.monitors.genetic_drift import GeneticDrift, GeneticDriftLog
+from evojax_core.monitors.trace import Trace, TraceLog
+
+__all__ = [
+    "Drift",
+    "DriftLog",
+    "DriftTable",
+    "GeneticDrift",
+    "GeneticDriftLog",
+    "Trace",
+    "TraceLog",
+]

@@ -1,0 +1,139 @@
+"""Quantities over time, in bounded memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from evojax_core.core import checks
+from evojax_core.core.control import increment, select, when
+from evojax_core.core.cost import Cost
+from evojax_core.core.monitor import Monitor, Search, Transition
+from evojax_core.core.struct import Struct, static
+
+_BUILT_IN = ("best", "mean", "diversity", "step_size")
+
+
+class TraceLog(Struct):
+    """`log[name]` is a quantity's curve, and `log.evaluations` its horizontal axis.
+
+    Both have shape [*runs, length]. The first `size` entries are records, `stride` batches apart,
+    and the last of them is the latest batch. Later entries repeat it. Runs of different lengths
+    can have different strides, so compare them with `at`.
+    """
+
+    records: dict[str, Array]
+    batches: Array
+    stride: Array
+    best: Array
+    mean: Array
+
+    @property
+    def size(self) -> Array:
+        return jnp.where(self.batches > 0, _slot(self.batches - 1, self.stride) + 1, 0)
+
+    @property
+    def evaluations(self) -> Array:
+        return self["evaluations"]
+
+    def __getitem__(self, name: str) -> Array:
+        length = self.records["evaluations"].shape[-1]
+        return self._take(name, jnp.minimum(jnp.arange(length), self.size[..., None] - 1))
+
+    def at(self, name: str, evaluations: Any) -> Array:
+        """[*runs, len(evaluations)]: the last record within each budget; NaN before the first."""
+        budgets = jnp.atleast_1d(jnp.asarray(evaluations))
+        search = jnp.vectorize(
+            lambda axis: jnp.searchsorted(axis, budgets, "right"), signature="(n)->(m)"
+        )
+        slots = jnp.minimum(search(self.evaluations), self.size[..., None]) - 1
+        values = self._take(name, slots)
+        return jnp.where(
+            jnp.expand_dims(slots >= 0, range(slots.ndim, values.ndim)), values, jnp.nan
+        )
+
+    def _take(self, name: str, slots: Array) -> Array:
+        if name not in self.records:
+            raise KeyError(f"Trace did not record {name!r}. It has {sorted(self.records)}.")
+        values = self.records[name]
+        index = jnp.expand_dims(slots, range(slots.ndim, values.ndim))
+        return jnp.take_along_axis(values, index, axis=self.batches.ndim)
+
+
+def _slot(batch: Array, stride: Array) -> Array:
+    """Slot i ends up holding batch i * stride; until then it holds the latest batch."""
+    return -(-batch // stride)
+
+
+class Trace(Monitor[TraceLog]):
+    """Record quantities after each batch. When the log is full, every other record is dropped.
+
+    Args:
+        *names: Any of "best" (the best fitness so far), "mean" (of the last batch's successful
+            evaluations), "diversity" and "step_size". By default "best" and "mean".
+        length: The number of records.
+        **functions: More quantities, each a function from the state to an array.
+    """
+
+    names: tuple[str, ...] = static()
+    length: int = static()
+    functions: tuple[tuple[str, Callable[[Any], Any]], ...] = static()
+
+    def __init__(self, *names: str, length: int = 1000, **functions: Callable[[Any], Any]) -> None:
+        for name in names:
+            if name not in _BUILT_IN:
+                fix = f"Pass one of {_BUILT_IN}, or a function by keyword"
+                raise ValueError(checks.complaint(self, "name", name, fix))
+        for name, function in functions.items():
+            if not callable(function) or name in (*names, "evaluations"):
+                fix = "Pass a function of the state, under a name of its own"
+                raise TypeError(checks.complaint(self, name, function, fix))
+        self._set(
+            names=names or (() if functions else _BUILT_IN[:2]),
+            length=checks.as_count(self, "length", length, 2),
+            functions=tuple(functions.items()),
+        )
+
+    def _measure(self, search: Search, log: TraceLog, state: Any, batch: Any) -> dict[str, Array]:
+        built_in = {
+            "best": lambda: search.fitness(log.best),
+            "mean": lambda: search.fitness(log.mean),
+            "diversity": lambda: search.algorithm.diversity(state, batch),
+            "step_size": lambda: search.algorithm.step_size(state),
+        }
+        values = {name: built_in[name]() for name in self.names}
+        return values | {name: jnp.asarray(function(state)) for name, function in self.functions}
+
+    def init(self, search: Search, state: Any) -> TraceLog:
+        log = TraceLog({}, jnp.int32(0), jnp.int32(1), Cost.worst().value, Cost.worst().value)
+        batch = jax.eval_shape(search.algorithm.ask, jax.random.key(0), state)
+        shapes = jax.eval_shape(lambda batch: self._measure(search, log, state, batch), batch)
+        shapes["evaluations"] = log.batches
+        records = {name: jnp.zeros((self.length, *s.shape), s.dtype) for name, s in shapes.items()}
+        return log.replace(records=records)
+
+    def update(self, search: Search, log: TraceLog, step: Transition) -> TraceLog:
+        told, succeeded = step.batch.active.any(), ~step.costs.failed
+        mean = jnp.where(succeeded, step.costs.value / succeeded.sum(), 0).sum()
+        log = log.replace(
+            best=jnp.minimum(log.best, step.costs.value.min()),
+            mean=select(succeeded.any(), mean, log.mean),
+        )
+        log = when(told & (_slot(log.batches, log.stride) >= self.length), self._thin, log)
+        values = self._measure(search, log, step.after, step.batch) | {
+            "evaluations": step.evaluations
+        }
+        slot = jnp.where(told, _slot(log.batches, log.stride), self.length)
+        records = {
+            name: log.records[name].at[slot].set(values[name], mode="drop") for name in values
+        }
+        return log.replace(records=records, batches=increment(log.batches, told.astype(jnp.int32)))
+
+    def _thin(self, log: TraceLog) -> TraceLog:
+        kept = np.minimum(2 * np.arange(self.length), self.length - 1)
+        return log.replace(
+            records=jax.tree.map(lambda a: a[kept], log.records), stride=2 * log.stride
+        )

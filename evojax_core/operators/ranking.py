@@ -1,0 +1,79 @@
+"""The one ordering of costs. Rank 0 is the best, and no index is favoured on a tie."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from evojax_core.core import random
+from evojax_core.core.control import when
+from evojax_core.core.cost import Cost
+
+# Up to this size, comparing all pairs is faster than XLA's sort.
+_SMALL = 128
+
+
+def _lots(key: Array, size: int, yields: Array | None) -> Array:
+    """Random tie-breakers; the smaller wins, and those that yield come after all others."""
+    lots = random.bits(key, (size,)) >> 1
+    if size <= _SMALL:  # counting needs them distinct
+        lots = (lots & ~jnp.uint32(_SMALL - 1)) | jnp.arange(size, dtype=jnp.uint32)
+    return lots if yields is None else lots | (yields.astype(jnp.uint32) << 31)
+
+
+def _count_better(costs: Cost, lots: Array) -> Array:
+    rival, own = costs[:, None], costs[None]
+    beaten = (rival < own) | (rival.ties(own) & (lots[:, None] < lots))
+    return beaten.sum(0, dtype=jnp.int32)
+
+
+def _sort(costs: Cost, lots: Array) -> Array:
+    index = jnp.arange(len(lots), dtype=jnp.int32)
+    # XLA sorts on one key five times faster than on three, and one key will do without ties.
+    values, by_value = lax.sort((costs.value, index), is_stable=False)
+    tied = (values[1:] == values[:-1]) & (values[1:] < jnp.inf)
+
+    def break_ties(_: Array) -> Array:
+        return lax.sort((costs.value, costs.residual, lots, index), num_keys=3, is_stable=False)[-1]
+
+    return when(tied.any(), break_ties, by_value)
+
+
+def _invert(permutation: Array) -> Array:
+    index = jnp.arange(len(permutation), dtype=jnp.int32)
+    return jnp.zeros_like(index).at[permutation].set(index, unique_indices=True)
+
+
+def ranks(key: Array, costs: Cost) -> Array:
+    """The rank of each entry, with ties in random order."""
+    size = len(costs.value)
+    lots = _lots(key, size, None)
+    return _count_better(costs, lots) if size <= _SMALL else _invert(_sort(costs, lots))
+
+
+def order(key: Array, costs: Cost, yields: Array | None = None) -> Array:
+    """Indices from best to worst. Ties are in random order, with those that `yields` marks last."""
+    size = len(costs.value)
+    lots = _lots(key, size, yields)
+    return _invert(_count_better(costs, lots)) if size <= _SMALL else _sort(costs, lots)
+
+
+def best(key: Array, costs: Cost) -> Array:
+    """The index of a best entry, uniform among ties."""
+    lots = random.bits(key, costs.value.shape) | 1
+    return jnp.argmax(jnp.where(costs.ties(costs.min()), lots, 0))
+
+
+def mean_ranks(costs: Cost) -> Array:
+    """The rank of each entry, where tied entries share the mean of theirs."""
+    size = len(costs.value)
+    if size <= _SMALL:
+        rival, own = costs[:, None], costs[None]
+        return (jnp.where(rival < own, 1.0, 0.5 * rival.ties(own)).sum(0) - 0.5).astype(
+            costs.value.dtype
+        )
+    index = jnp.arange(size, dtype=jnp.int32)
+    by_cost = _sort(costs, index)
+    ordered = costs[by_cost]
+    differs = ~ordered[1:].ties(ordered[:-1])
+    first = lax.cummax(jnp.where(jnp.pad(differs, (1, 0)), index, 0))
+    last = lax.cummin(jnp.where(jnp.pad(differs, (0, 1)), index, size - 1), reverse=True)
+    return jnp.zeros_like(costs.value).at[by_cost].set((first + last) / 2, unique_indices=True)

@@ -1,0 +1,1 @@
+"""Drivers: one run, or a study of many."""

@@ -1,0 +1,70 @@
+"""A grid of hyperparameters as one algorithm whose leaves have a leading axis."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from evojax_core.core import checks
+from evojax_core.core.struct import Struct
+
+Grid = tuple[tuple[str, tuple[Any, ...]], ...]
+
+
+def read_grid(sweep: Any) -> Grid:
+    example = "a dict of lists, such as {'sigma': [0.1, 1.0]}"
+    checks.instance("study", "sweep", sweep, Mapping, example)
+    grid = []
+    for name, values in sweep.items():
+        numbers = np.asarray(values)
+        if numbers.ndim != 1 or numbers.size == 0 or numbers.dtype.kind not in "iuf":
+            fix = "Pass a list of numbers; compare other settings with one study each"
+            raise ValueError(checks.complaint("study", f"sweep[{name!r}]", values, fix))
+        grid.append((name, tuple(numbers.tolist())))
+    return tuple(grid)
+
+
+def points(grid: Grid) -> list[dict[str, Any]]:
+    """Every combination, with the last name varying fastest."""
+    names = [name for name, _ in grid]
+    combinations = itertools.product(*(values for _, values in grid))
+    return [dict(zip(names, values, strict=True)) for values in combinations]
+
+
+def _with(struct: Struct, changes: Mapping[str, Any]) -> Struct:
+    """`replace`, where "mutation.rate" reaches into a field."""
+    fields = {field.name: field for field in dataclasses.fields(struct)}
+    direct, nested = {}, dict[str, dict[str, Any]]()
+    for path, value in changes.items():
+        name, _, rest = path.partition(".")
+        if name not in fields or fields[name].metadata.get("static"):
+            leaves = [name for name, field in fields.items() if not field.metadata.get("static")]
+            raise ValueError(
+                f"study: {name!r} of {type(struct).__name__} cannot be swept. Choose from "
+                f"{[leaf for leaf in leaves if leaf != 'space']}; sizes and modes need one study each."
+            )
+        if not rest:
+            direct[name] = value
+        elif isinstance(getattr(struct, name), Struct):
+            nested.setdefault(name, {})[rest] = value
+        else:
+            raise ValueError(f"study: to sweep {path!r}, pass an operator as `{name}`.")
+    inner = {name: _with(getattr(struct, name), rest) for name, rest in nested.items()}
+    return struct.replace(**direct, **inner)
+
+
+def stack(algorithm: Struct, grid: Grid) -> tuple[Any, Any]:
+    """All points in one algorithm, and the `in_axes` that vmap it. Each point is validated."""
+    variants = [_with(algorithm, point) for point in points(grid)]
+    axes = jax.tree.map(lambda *leaves: None if _same(leaves) else 0, *variants)
+    stacked = jax.tree.map(
+        lambda *leaves: leaves[0] if _same(leaves) else np.stack(leaves), *variants
+    )
+    return stacked, axes
+
+
+def _same(leaves: tuple[Any, ...]) -> bool:
+    return all(leaf is leaves[0] for leaf in leaves)

@@ -1,0 +1,122 @@
+"""Logs beside the state of any algorithm."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from evojax_core.core import checks
+from evojax_core.core.algorithm import Algorithm, Batch, State
+from evojax_core.core.control import increment
+from evojax_core.core.cost import Cost
+from evojax_core.core.monitor import Monitor, Search, Transition
+from evojax_core.core.space import Space
+from evojax_core.core.struct import static
+
+
+class MonitoredState(State):
+    inner: Any
+    logs: dict[str, Any]
+    evaluations: Array
+
+
+class Monitored(Algorithm[MonitoredState]):
+    """`algorithm` with monitors, for a hand-written loop. The logs are in `state.logs`.
+
+    Args:
+        algorithm: Any algorithm. Its own state is `state.inner`.
+        monitors: A dict of monitors by name.
+        target: The fitness from which `Drift` measures the gap by default.
+        maximize: Whether `target` and the logs are in the sign of a maximised fitness. `tell`
+            takes costs either way.
+    """
+
+    algorithm: Algorithm[Any]
+    monitors: Mapping[str, Monitor[Any]]
+    _: KW_ONLY
+    target: Any = None
+    maximize: bool = static(default=False)
+
+    def __post_init__(self) -> None:
+        checks.instance(self, "algorithm", self.algorithm, Algorithm, "an algorithm")
+        examples = "a dict such as {'trace': Trace(), 'gap': Drift(levels=101)}"
+        checks.instance(self, "monitors", self.monitors, Mapping, examples)
+        for name, monitor in self.monitors.items():
+            checks.instance(self, f"monitors[{name!r}]", monitor, Monitor, examples)
+        checks.choice(self, "maximize", (False, True))
+        self._set(monitors=dict(self.monitors))
+        if not isinstance(self.target, Cost):
+            checks.number(self, "target", optional=True)
+
+    @property
+    def space(self) -> Space:
+        return self.algorithm.space
+
+    @property
+    def batch_size(self) -> int:
+        return self.algorithm.batch_size
+
+    @property
+    def chunk_size(self) -> int:
+        return self.algorithm.chunk_size
+
+    def status(self, state: MonitoredState) -> Array:
+        return self.algorithm.status(state.inner)
+
+    def started(self, state: MonitoredState) -> Array:
+        return self.algorithm.started(state.inner)
+
+    def step_size(self, state: MonitoredState) -> Array:
+        return self.algorithm.step_size(state.inner)
+
+    def diversity(self, state: MonitoredState, batch: Batch) -> Array:
+        return self.algorithm.diversity(state.inner, _told(batch))
+
+    def rows(self, state: MonitoredState, batch: Batch, start: Array, count: int) -> Array:
+        return self.algorithm.rows(state.inner, _told(batch), start, count)
+
+    @property
+    def _search(self) -> Search:
+        target = self.target
+        if not (target is None or isinstance(target, Cost)):
+            target = Cost.of(target, self.maximize)
+        return Search(self.algorithm, target, self.maximize)
+
+    def _init(self, key: Array) -> MonitoredState:
+        inner = self.algorithm.init(key)
+        logs = {name: monitor.init(self._search, inner) for name, monitor in self.monitors.items()}
+        return MonitoredState(inner, logs, jnp.int32(0))
+
+    def _ask(self, key: Array, state: MonitoredState) -> Batch:
+        batch = self.algorithm.ask(key, state.inner)
+        return Batch(batch.x, batch.genomes, batch.active, (batch.extra, batch.active))
+
+    def _tell(self, key: Array, state: MonitoredState, batch: Batch, costs: Cost) -> MonitoredState:
+        before, told, asked = state.inner, _told(batch), batch.extra[1]
+        after = self.algorithm.tell(key, before, told, costs)
+        evaluations = increment(state.evaluations, batch.active.sum())
+        completed = self.algorithm.started(before) & (batch.active == asked).all()
+        step = Transition(before, after, told, costs, evaluations, completed)
+        logs = {
+            name: monitor.update(self._search, state.logs[name], step)
+            for name, monitor in self.monitors.items()
+        }
+        return MonitoredState(
+            after, logs, evaluations, generation=after.generation, cost=after.cost
+        )
+
+    def _commit(
+        self, succeeded: Array, updated: MonitoredState, state: MonitoredState
+    ) -> MonitoredState:
+        # The algorithm has guarded its own state, and failed evaluations are still logged.
+        return updated
+
+    def _solution(self, state: MonitoredState) -> Array:
+        return self.algorithm._solution(state.inner)
+
+
+def _told(batch: Batch) -> Batch:
+    """The inner algorithm's batch, with any rows that were switched off since."""
+    return Batch(batch.x, batch.genomes, batch.active, batch.extra[0])
