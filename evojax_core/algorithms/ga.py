@@ -104,6 +104,5 @@ class GA(PopulationAlgorithm[PopulationState]):
     def _tell(
         self, key: Array, state: PopulationState, batch: Batch, costs: Cost
     ) -> PopulationState:
-        children = Population(batch.genomes, costs, batch.active)
-        population = self.replacement(key, state.population, children)
+        population = self.replacement(key, state.population, batch.genomes, costs, batch.active)
         return state.replace(population=population, cost=population.costs[0])

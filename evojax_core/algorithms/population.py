@@ -21,7 +21,7 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
     """Until the population is full, `ask` hands out new samples, in several batches if need be."""
 
     def started(self, state: P) -> Array:
-        return state.population.filled.all()
+        return state.population.size == state.population.capacity
 
     def diversity(self, state: P, batch: Batch) -> Array:
         return self.space.diversity(self.genomes(state), state.population.filled)
@@ -31,8 +31,7 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
         return state.population.members
 
     def _solution(self, state: P) -> Array:
-        costs = state.population.costs
-        return self.genomes(state)[jnp.argmax(costs.ties(costs.min()))]
+        return self.genomes(state)[state.population.costs.best()[1]]
 
     def _sample(self, key: Array, state: P, sigma: Any) -> Array:
         """A batch of the first population, whose very first member is the space's start."""
@@ -41,5 +40,5 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
 
     def _active(self, state: P, births: int) -> Array:
         """The first `births` rows, or as many as the first population still lacks."""
-        missing = (~state.population.filled).sum()
+        missing = state.population.capacity - state.population.size
         return jnp.arange(self.batch_size) < jnp.where(missing > 0, missing, births)

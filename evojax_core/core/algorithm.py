@@ -145,7 +145,8 @@ class Algorithm(Struct, Generic[S], abc.ABC):
         active = jnp.ones(self.batch_size, bool) if active is None else active
         return Batch(self.space.decode(genomes), genomes, active, extra)
 
-    def _read(self, batch: Batch, fitness: Array | Cost) -> Cost:
+    def read(self, batch: Batch, fitness: Array | Cost) -> Cost:
+        """`fitness` as `_tell` gets it: a vector of costs, the worst in each inactive row."""
         costs = fitness if isinstance(fitness, Cost) else Cost.of(fitness)
         size, shape = self.batch_size, costs.value.shape
         if tuple(n for n in shape if n != 1) != ((size,) if size > 1 else ()):
@@ -158,9 +159,10 @@ class Algorithm(Struct, Generic[S], abc.ABC):
 
     @jax.jit
     def _checked_tell(self, key: Array, state: S, batch: Batch, fitness: Array | Cost) -> S:
-        costs = self._read(batch, fitness)
-        return self._commit(~costs.failed.all(), self._tell(key, state, batch, costs), state)
+        return self._learn(key, state, batch, self.read(batch, fitness))
 
-    def _commit(self, succeeded: Array, updated: S, state: S) -> S:
-        """Keep the update only if some evaluation succeeded."""
-        return select(succeeded, updated.replace(generation=increment(state.generation)), state)
+    def _learn(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
+        """`_tell`, kept only if some evaluation succeeded."""
+        updated = self._tell(key, state, batch, costs)
+        updated = updated.replace(generation=increment(state.generation))
+        return select(~costs.min().failed, updated, state)

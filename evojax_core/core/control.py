@@ -1,10 +1,12 @@
 """Control flow that stays cheap when many runs are vmapped together."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
@@ -72,3 +74,9 @@ def materialize(array: Array) -> Array:
 def increment(counter: Array, amount: Array | int = 1) -> Array:
     """Add to an int32 counter, which stops at its largest value instead of wrapping."""
     return counter + jnp.minimum(amount, jnp.iinfo(jnp.int32).max - counter).astype(jnp.int32)
+
+
+def tally(*masks: Array) -> tuple[Array, ...]:
+    """How many entries of each mask hold. One joint reduction compiles to one kernel."""
+    ones = tuple(mask.astype(jnp.int32) for mask in masks)
+    return lax.reduce(ones, (np.int32(0),) * len(ones), partial(jax.tree.map, lax.add), (0,))

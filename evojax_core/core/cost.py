@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_core.core import checks
 from evojax_core.core.struct import Struct
@@ -82,10 +82,21 @@ class Cost(Struct):
         """For comparing only: entries that are not `active` rank after all others."""
         return Cost(jnp.where(active, self.value, jnp.inf), jnp.where(active, self.residual, 0))
 
+    def best(self, lots: Array | None = None) -> tuple["Cost", Array]:
+        """The best entry of a vector, and its index. The lowest lot, or index, wins a tie."""
+        index = jnp.arange(len(self.value), dtype=jnp.uint32)
+
+        def better(a: Any, b: Any) -> Any:
+            wins = (a[0] < b[0]) | (a[0].ties(b[0]) & (a[1] < b[1]))
+            return jax.tree.map(lambda x, y: lax.select(wins, x, y), a, b)
+
+        infinite, last = np.array(np.inf, self.value.dtype), np.uint32(2**32 - 1)
+        entries = (self, index if lots is None else lots, index)
+        cost, _, row = lax.reduce(entries, (Cost(infinite, infinite), last, last), better, (0,))
+        return cost, row.astype(jnp.int32)
+
     def min(self) -> "Cost":
-        """The best along the first axis."""
-        value = self.value.min(0)
-        return Cost(value, jnp.where(self.value == value, self.residual, jnp.inf).min(0))
+        return self.best()[0]
 
 
 def _split(xp: Any, fitness: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:

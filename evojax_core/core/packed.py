@@ -1,28 +1,40 @@
 """Bit strings packed in uint32 words: position i is bit i % 32 of word i // 32."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
+from evojax_core.core.control import materialize
+
 WORD = 32
+_VALUES = np.uint32(1) << np.arange(WORD, dtype=np.uint32)
 
 
 def word_count(size: int) -> int:
     return -(-size // WORD)
 
 
+def spread(words: Array) -> Array:
+    """Words to bool[..., words, 32]."""
+    return (words[..., None] & _VALUES) != 0
+
+
+def gather(flags: Array) -> Array:
+    """bool[..., words, 32] to words."""
+    return jnp.where(flags, _VALUES, 0).sum(-1, dtype=jnp.uint32)
+
+
 def pack(flags: Array) -> Array:
     """bool[..., n] to words; the unused bits of the last word are 0."""
     *leading, size = flags.shape
     padded = jnp.pad(flags, [(0, 0)] * len(leading) + [(0, -size % WORD)])
-    grouped = padded.reshape(*leading, word_count(size), WORD)
-    values = jnp.uint32(1) << jnp.arange(WORD, dtype=jnp.uint32)
-    return jnp.where(grouped, values, 0).sum(-1, dtype=jnp.uint32)
+    return gather(padded.reshape(*leading, word_count(size), WORD))
 
 
 def unpack(words: Array, size: int) -> Array:
     """Words to bool[..., size]."""
-    values = jnp.uint32(1) << jnp.arange(WORD, dtype=jnp.uint32)
-    flags = (words[..., None] & values) != 0
+    # A reader that XLA fused with this reshape would not be vectorised.
+    flags = materialize(spread(words))
     return flags.reshape(*words.shape[:-1], words.shape[-1] * WORD)[..., :size]
 
 

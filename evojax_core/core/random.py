@@ -20,7 +20,7 @@ from evojax_core.core.threefry import encrypt
 
 Shape = tuple[int, ...]
 
-_STREAM_MULTIPLIER = 0x9E3779B1
+_STREAM_MULTIPLIER = np.uint32(0x9E3779B1)
 
 
 def as_key(owner: str, key: Any) -> Array:
@@ -40,15 +40,18 @@ def as_key(owner: str, key: Any) -> Array:
     raise TypeError(checks.complaint(owner, "key", key, fix))
 
 
-def _words(key: Array) -> Array:
+def _words(key: Array) -> list[Array]:
     words = jax.random.key_data(key)
     if words.ndim != 1:
         raise TypeError(f"Expected one JAX key, got an array of shape {key.shape}. Use jax.vmap.")
-    return jnp.pad(words, (0, 4 - len(words)))
+    return [*jnp.unstack(words), *[jnp.uint32(0)] * (4 - len(words))]
 
 
-def _key(words: Array) -> Array:
-    return jax.random.wrap_key_data(words, impl="threefry4x32")
+def _key(*words: Array) -> Array:
+    # Under `vmap`, XLA cancels a concatenation against `_words`, but not a `stack`.
+    return jax.random.wrap_key_data(
+        jnp.concatenate([word[None] for word in words]), impl="threefry4x32"
+    )
 
 
 def streams(key: Array, count: int) -> list[Array]:
@@ -57,27 +60,30 @@ def streams(key: Array, count: int) -> list[Array]:
     A stream is a 32-bit label, so this is for a few levels of nested calls. Use
     `jax.random.split` to carry a key through a loop.
     """
-    scaled = _words(key) * np.array([1, 1, 1, _STREAM_MULTIPLIER], np.uint32)
-    return [_key(scaled + np.array([0, 0, 0, i + 1], np.uint32)) for i in range(count)]
+    *rest, stream = _words(key)
+    return [_key(*rest, stream * _STREAM_MULTIPLIER + np.uint32(i + 1)) for i in range(count)]
 
 
-def rekey(key: Array) -> Array:
-    """A key that shares no structure with `key`, for the start of a run."""
-    return _key(bits(key, (4,)))
+def for_run(key: Array, index: Array) -> Array:
+    """The key of one run. It shares no structure with `key`, or with other runs' keys."""
+    key0, key1 = bits(key, (2,), index)
+    return _key(key0, key1, jnp.uint32(0), jnp.uint32(0))
 
 
-def at_step(key: Array, step: Array) -> Array:
-    """The key for one round of a loop over a `rekey`ed key."""
-    return _key(_words(key) + step.astype(jnp.uint32) * np.array([0, 0, 1, 0], np.uint32))
+def at_step(run_key: Array, step: Array) -> Array:
+    """The key for one round of a run's loop."""
+    key0, key1, _, stream = _words(run_key)
+    return _key(key0, key1, step.astype(jnp.uint32), stream)
 
 
 def bits(key: Array, shape: Shape, row: Array | int = 0) -> Array:
     """Uniform uint32 words. Each `row` of one key is an independent draw."""
     size = math.prod(shape)
     key0, key1, step, stream = _words(key)
-    zero = jnp.uint32(0)
-    block = jnp.arange(-(-size // 4), dtype=jnp.uint32)
-    words = encrypt((key0, key1, zero, zero), (block, jnp.uint32(row), step, stream))
+    zero, block = np.uint32(0), jnp.arange(-(-size // 4), dtype=jnp.uint32)
+    # Adding the step to the block stops XLA from moving the first rounds out of a run's loop,
+    # where they would be stored and read back.
+    words = encrypt((key0, key1, zero, zero), (jnp.uint32(row), step, block + step, stream))
     return materialize(words).ravel()[:size].reshape(shape)
 
 
@@ -147,7 +153,7 @@ def _high_product(a: Array, b: Array) -> Array:
 def integers(key: Array, shape: Shape, end: Any) -> Array:
     """Uniform int32 in 0..end-1, from 64 bits each. `end` broadcasts against `shape`."""
     high, low = bits(key, (2, *shape))
-    end = jnp.asarray(end, jnp.uint32)
+    end = end.astype(jnp.uint32) if isinstance(end, jax.Array) else np.asarray(end, np.uint32)
     remainder = high * end
     carry = remainder + _high_product(low, end) < remainder
     return materialize((_high_product(high, end) + carry).astype(jnp.int32))
@@ -155,7 +161,7 @@ def integers(key: Array, shape: Shape, end: Any) -> Array:
 
 def distinct(key: Array, rows: int, count: int, end: int) -> Array:
     """int32[count, rows]: each column is a uniform ordered draw without replacement."""
-    position = jnp.arange(count)[:, None]
+    position = np.arange(count)[:, None]
     draws = integers(key, (count, rows), end - position)
 
     # Draw j numbers the values that draws 0..j-1 left over. Put those back, last first.
@@ -163,7 +169,7 @@ def distinct(key: Array, rows: int, count: int, end: int) -> Array:
         taken = count - 2 - step
         return draws + ((position > taken) & (draws >= draws[taken]))
 
-    return lax.fori_loop(0, count - 1, put_back, draws)
+    return lax.fori_loop(0, count - 1, put_back, draws, unroll=count <= 5)
 
 
 def weighted(key: Array, shape: Shape, weights: Array) -> Array:

@@ -39,7 +39,7 @@ def encrypt(key: Sequence[Array], counter: Sequence[Array]) -> Array:
             a, b, c, d = (word + schedule[(shift + i) % 5] for i, word in enumerate((a, b, c, d)))
             d += np.uint32(shift)
     # XLA would run the rounds once per word for `stack`. With selects it runs them once per block.
-    slot = jnp.arange(4, dtype=jnp.uint32)
+    slot = np.arange(4)
     low = jnp.where(slot == 0, a[..., None], b[..., None])
     high = jnp.where(slot == 2, c[..., None], d[..., None])
     return jnp.where(slot < 2, low, high)

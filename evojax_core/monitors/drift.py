@@ -9,19 +9,22 @@ import numpy as np
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.control import increment
+from evojax_core.core.control import increment, when
 from evojax_core.core.cost import cost_dtype
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.struct import Struct, static
 from evojax_core.monitors.drift_table import DriftTable
+
+_CARRY_EVERY = 4096
 
 
 class DriftLog(Struct):
     """Each run's drift sums. Read them with `pooled` or `per_run`.
 
     Attributes:
-        sums: [*runs, levels, 2, 3]. The last axis is the number of steps, their sum and the sum
-            of their squares. Each is split into a rounded total and its rounding error.
+        sums: [*runs, levels, 3]: the number of steps, their sum and the sum of their squares.
+        recent: More of the same, not yet carried into `sums`.
+        steps: The number of steps in both.
         outside: The number of steps from a potential that no level covers.
         arrived: Whether some step ended at 0 or below.
         fractional: Whether the potential was ever not a whole number.
@@ -29,6 +32,8 @@ class DriftLog(Struct):
     """
 
     sums: Array
+    recent: Array
+    steps: Array
     outside: Array
     arrived: Array
     fractional: Array
@@ -44,7 +49,9 @@ class DriftLog(Struct):
         return self._table(())
 
     def _table(self, runs: tuple[int, ...]) -> DriftTable:
-        sums = np.asarray(self.sums).sum(runs, dtype=np.float64).sum(-2)
+        sums = sum(
+            np.asarray(part).sum(runs, dtype=np.float64) for part in (self.sums, self.recent)
+        )
         count, total, squares = np.moveaxis(sums, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = total / count
@@ -111,9 +118,8 @@ class Drift(Monitor[DriftLog]):
     def init(self, search: Search, state: Any) -> DriftLog:
         levels = self.levels if self._edges is None else len(self._edges) - 1
         zero, no = jnp.zeros_like(self._measure(search, state)), jnp.bool(False)
-        return DriftLog(
-            jnp.zeros((levels, 2, 3), zero.dtype), jnp.int32(0), no, no, zero, self._edges
-        )
+        sums, none = jnp.zeros((levels, 3), zero.dtype), jnp.int32(0)
+        return DriftLog(sums, sums, none, none, no, no, zero, self._edges)
 
     def update(self, search: Search, log: DriftLog, step: Transition) -> DriftLog:
         before, after = self._measure(search, step.before), self._measure(search, step.after)
@@ -124,18 +130,27 @@ class Drift(Monitor[DriftLog]):
         change = before - after
         covered = (level >= 0) & (level < len(log.sums)) & jnp.isfinite(change * change)
         counted = step.completed & covered
-        level = jnp.where(counted, level, 0)
         terms = jnp.where(counted, jnp.stack([1, change, change * change]), 0)
-
-        # Kahan summation: a plain float32 sum stops growing after 2^24 steps.
-        total, error = log.sums.at[level].get(mode="promise_in_bounds")
-        terms += error
-        new_total = total + terms
-        row = jnp.stack([new_total, terms - (new_total - total)])
+        recent = log.recent.at[jnp.where(counted, level, 0)].add(terms, mode="promise_in_bounds")
+        steps = increment(log.steps, counted.astype(jnp.int32))
+        due = counted & (steps % max(len(recent), _CARRY_EVERY) == 0)
+        sums, recent = when(due, _carry, (log.sums, recent))
         return log.replace(
-            sums=log.sums.at[level].set(row, mode="promise_in_bounds"),
+            sums=sums,
+            recent=recent,
+            steps=steps,
             outside=increment(log.outside, (step.completed & ~covered).astype(jnp.int32)),
             arrived=log.arrived | (counted & (after <= 0)),
             fractional=log.fractional | (counted & (before != jnp.floor(before))),
             highest_rise=jnp.maximum(log.highest_rise, jnp.where(counted & (change < 0), after, 0)),
         )
+
+
+def _carry(parts: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Move recent sums into the totals, and keep the rounding error.
+
+    A single float32 sum would stop growing after 2^24 steps.
+    """
+    sums, recent = parts
+    total = sums + recent
+    return total, recent - (total - sums)

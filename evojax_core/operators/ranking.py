@@ -1,5 +1,7 @@
 """The one ordering of costs. Rank 0 is the best, and no index is favoured on a tie."""
 
+from functools import partial
+
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -26,15 +28,14 @@ def _count_better(costs: Cost, lots: Array) -> Array:
 
 
 def _sort(costs: Cost, lots: Array) -> Array:
-    index = jnp.arange(len(lots), dtype=jnp.int32)
-    # XLA sorts on one key five times faster than on three, and one key will do without ties.
-    values, by_value = lax.sort((costs.value, index), is_stable=False)
-    tied = (values[1:] == values[:-1]) & (values[1:] < jnp.inf)
+    """Stable sorts from the least significant key up: XLA sorts on one key far faster."""
 
-    def break_ties(_: Array) -> Array:
-        return lax.sort((costs.value, costs.residual, lots, index), num_keys=3, is_stable=False)[-1]
+    def by(values: Array, index: Array) -> Array:
+        return lax.sort((values[index], index), is_stable=True)[1]
 
-    return when(tied.any(), break_ties, by_value)
+    index = by(lots, jnp.arange(len(lots), dtype=jnp.int32))
+    index = when((costs.residual != 0).any(), partial(by, costs.residual), index)
+    return by(costs.value, index)
 
 
 def _invert(permutation: Array) -> Array:
@@ -58,8 +59,7 @@ def order(key: Array, costs: Cost, yields: Array | None = None) -> Array:
 
 def best(key: Array, costs: Cost) -> Array:
     """The index of a best entry, uniform among ties."""
-    lots = random.bits(key, costs.value.shape) | 1
-    return jnp.argmax(jnp.where(costs.ties(costs.min()), lots, 0))
+    return costs.best(random.bits(key, costs.value.shape))[1]
 
 
 def mean_ranks(costs: Cost) -> Array:

@@ -15,20 +15,24 @@ from evojax_core.operators import ranking
 
 
 class Population(Struct):
-    """Members with a leading axis, their costs, and which of the rows are in use."""
+    """Members with a leading axis, and their costs. Only the first `size` rows are in use."""
 
     members: PyTree
     costs: Cost
-    filled: Array
+    size: Array
 
     @staticmethod
-    def empty(size: int, member: PyTree) -> "Population":
-        members = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (size, *leaf.shape)), member)
-        return Population(members, Cost.worst((size,)), jnp.zeros(size, bool))
+    def empty(capacity: int, member: PyTree) -> "Population":
+        members = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (capacity, *leaf.shape)), member)
+        return Population(members, Cost.worst((capacity,)), jnp.int32(0))
 
     @property
-    def size(self) -> int:
-        return len(self.filled)
+    def capacity(self) -> int:
+        return len(self.costs.value)
+
+    @property
+    def filled(self) -> Array:
+        return jnp.arange(self.capacity) < self.size
 
 
 class Replacement(Struct, abc.ABC):
@@ -42,30 +46,30 @@ class Replacement(Struct, abc.ABC):
         return children
 
     @abc.abstractmethod
-    def survivors(self, key: Array, parents: Population, children: Population) -> Array:
+    def survivors(self, key: Array, parents: Population, costs: Cost, active: Array) -> Array:
         """Indices into the children followed by the parents, best first."""
 
-    def __call__(self, key: Array, parents: Population, children: Population) -> Population:
-        index = self.survivors(key, parents, children)
-        return _pooled(children, parents, index)
+    def __call__(
+        self, key: Array, parents: Population, children: PyTree, costs: Cost, active: Array
+    ) -> Population:
+        index = self.survivors(key, parents, costs, active)
+        members, costs = _pooled((children, costs), (parents.members, parents.costs), index)
+        size = parents.size + jnp.cumsum(active, dtype=jnp.int32)[-1]
+        return Population(members, costs, jnp.minimum(size, parents.capacity))
 
 
-def _pooled(first: Any, second: Any, index: Array) -> Any:
+def _pooled(children: Any, parents: Any, index: Array | slice) -> Any:
     """Rows of two pytrees, as if their leaves were concatenated."""
-    return jax.tree.map(lambda a, b: jnp.concatenate([a, b])[index], first, second)
+    return jax.tree.map(lambda *pair: jnp.concatenate(pair)[index], children, parents)
 
 
 class Plus(Replacement):
     """The best of parents and children survive. Children win ties."""
 
-    def survivors(self, key: Array, parents: Population, children: Population) -> Array:
-        index = jnp.arange(children.size + parents.size)
-        costs, filled = jax.tree.map(
-            lambda a, b: jnp.concatenate([a, b]),
-            (children.costs, children.filled),
-            (parents.costs, parents.filled),
-        )
-        return ranking.order(key, costs.only(filled), index >= children.size)[: parents.size]
+    def survivors(self, key: Array, parents: Population, costs: Cost, active: Array) -> Array:
+        index = jnp.arange(len(active) + parents.capacity)
+        pool = _pooled(costs.only(active), parents.costs.only(parents.filled), slice(None))
+        return ranking.order(key, pool, yields=index >= len(active))[: parents.capacity]
 
 
 class Comma(Replacement):
@@ -76,15 +80,13 @@ class Comma(Replacement):
             fix = f"It needs at least as many children ({children}) as parents ({parents}); use Plus()"
             raise ValueError(checks.complaint(owner, "replacement", self, fix))
 
-    def survivors(self, key: Array, parents: Population, children: Population) -> Array:
-        vacancy = jnp.cumsum(~children.filled, dtype=jnp.int32) - 1
-        shortage = parents.size - children.filled.sum()
-        stands_in = ~children.filled & (vacancy < shortage)
-        index = jnp.where(stands_in, children.size + vacancy, jnp.arange(children.size))
-        costs, filled = _pooled(
-            (children.costs, children.filled), (parents.costs, parents.filled), index
-        )
-        return index[ranking.order(key, costs.only(filled))[: parents.size]]
+    def survivors(self, key: Array, parents: Population, costs: Cost, active: Array) -> Array:
+        row, born = jnp.arange(len(active)), jnp.cumsum(active, dtype=jnp.int32)
+        vacancy = row - born
+        stands_in = ~active & (vacancy < parents.capacity - born[-1])
+        index = jnp.where(stands_in, len(active) + vacancy, row)
+        pool = _pooled(costs.only(active), parents.costs.only(parents.filled), index)
+        return index[ranking.order(key, pool)[: parents.capacity]]
 
 
 class Generational(Comma):

@@ -58,7 +58,6 @@ class _Loop(Struct):
     step: Array
     state: MonitoredState
     best: _Best
-    failures: Array
     hitting_time: Array
     status: Array
 
@@ -75,28 +74,31 @@ def _advance(algorithm: Monitored, task: Task, key: Array, loop: _Loop) -> _Loop
     costs = Cost.of(fitness, task.problem.maximize)
     state = algorithm.tell(tell_key, state, batch, costs)
 
-    charged = costs.only(batch.active)
-    row = jnp.argmax(charged.ties(charged.min()))
-    leader = _Best(charged.min(), fitness[row], algorithm.rows(loop.state, batch, row, 1)[0])
-    best = select(leader.cost < loop.best.cost, leader, loop.best)
-    failures = loop.failures + (batch.active & costs.failed).sum(dtype=jnp.int32)
+    costs = algorithm.read(batch, costs)
+    cost, row = costs.best()
+    leader = _Best(cost, fitness[row], algorithm.rows(loop.state, batch, row, 1)[0])
+    best = select((cost < loop.best.cost) | (spent == 0), leader, loop.best)
 
-    hits = jnp.zeros_like(batch.active) if task.target is None else charged <= task.target
-    hitting_time = spent + jnp.where(hits, number, batch.active.sum(dtype=jnp.int32)).min()
+    hit, hitting_time = np.False_, state.evaluations
+    if task.target is not None:
+        hit = cost <= task.target
+        hitting_time = jnp.where(
+            hit, spent + number[jnp.argmax(costs <= task.target)], hitting_time
+        )
     exhausted = state.evaluations >= task.budget
     rules = {
         Status.UNBOUNDED: best.cost.unbounded,
-        Status.TARGET: hits.any(),
+        Status.TARGET: hit,
         Status.ALL_FAILED: exhausted & best.cost.failed,
         Status.BUDGET: exhausted,
     }
     status = first_status(rules, otherwise=algorithm.status(state))
     hitting_time, status = select(running, (hitting_time, status), (loop.hitting_time, loop.status))
-    return _Loop(loop.step + 1, state, best, failures, hitting_time, status)
+    return _Loop(loop.step + 1, state, best, hitting_time, status)
 
 
 @jax.jit
-def execute(algorithm: Algorithm[Any], task: Task, key: Array) -> Result:
+def execute(algorithm: Algorithm[Any], task: Task, key: Array, index: Array) -> Result:
     """The loop behind `run`. Under `vmap` it stays one loop, around a vmapped step."""
     space, problem = algorithm.space, task.problem
     dtype = fitness_dtype(problem, space)
@@ -106,19 +108,19 @@ def execute(algorithm: Algorithm[Any], task: Task, key: Array) -> Result:
     goal = problem.optimum if task.target is None else task.target
     monitored = Monitored(algorithm, task.monitors, target=goal, maximize=problem.maximize)
 
-    init_key, loop_key = random.streams(random.rekey(key), 2)
+    init_key, loop_key = random.streams(random.for_run(key, index), 2)
     zero = jnp.int32(0)
-    nothing = _Best(Cost.worst().only(np.False_), jnp.zeros((), dtype), space.placeholder())
+    nothing = _Best(Cost.worst(), jnp.zeros((), dtype), space.placeholder())
     loop = lax.while_loop(
         lambda loop: any_run(loop.status == Status.RUNNING),
         lambda loop: _advance(monitored, task, loop_key, loop),
-        _Loop(zero, monitored.init(init_key), nothing, zero, zero, jnp.int32(Status.RUNNING)),
+        _Loop(zero, monitored.init(init_key), nothing, zero, jnp.int32(Status.RUNNING)),
     )
     return Result(
         best_x=space.decode(loop.best.genome),
         best_fitness=loop.best.fitness,
         evaluations=loop.state.evaluations,
-        failures=loop.failures,
+        failures=loop.state.failures,
         status=loop.status,
         hit=loop.status == Status.TARGET,
         hitting_time=loop.hitting_time,
@@ -135,6 +137,7 @@ def run(
     budget: int,
     target: float | None = None,
     monitors: Mapping[str, Monitor[Any]] | None = None,
+    index: int = 0,
 ) -> Result:
     """Optimise until the target, the budget or one of the algorithm's stopping rules.
 
@@ -147,6 +150,9 @@ def run(
         budget: The most evaluations to spend, below 2^31. The last batch is cut to fit.
         target: Stop after the batch in which a fitness is at least this good.
         monitors: Monitors by name; their logs come back in `result.logs`.
+        index: Which run of a `study` with the same key this is.
     """
     task = Task.of("run", algorithm, problem, budget, target, monitors)
-    return execute(algorithm, task, random.as_key("run", key))
+    if not checks.is_traced(index):
+        index = checks.as_count("run", "index", index, 0)
+    return execute(algorithm, task, random.as_key("run", key), index)

@@ -56,14 +56,13 @@ def _execute_all(
     algorithm: Any, task: Task, key: Array, axes: tuple[Any, ...], shape: tuple[int, ...]
 ) -> Result:
     *grid_shape, runs = shape
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(runs))
-    many = jax.vmap(execute, (None, None, 0))
+    many = jax.vmap(execute, (None, None, None, 0))
     if grid_shape:
         in_axes = jax.tree.structure(algorithm).unflatten(axes)
         many = jax.vmap(
-            many, (in_axes, None, None), axis_size=functools.reduce(int.__mul__, grid_shape)
+            many, (in_axes, None, None, None), axis_size=functools.reduce(int.__mul__, grid_shape)
         )
-    result = many(algorithm, task, keys)
+    result = many(algorithm, task, key, jnp.arange(runs))
     skip = 2 if grid_shape else 1
     return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[skip:]), result)
 
@@ -79,9 +78,9 @@ def study(
     sweep: Mapping[str, Sequence[float]] | None = None,
     monitors: Mapping[str, Monitor[Any]] | None = None,
 ) -> Study:
-    """`run` for each of `runs` keys and each point of a grid.
+    """Independent runs at each point of a grid.
 
-    Run i uses `jax.random.fold_in(key, i)` at every point, so `run` can repeat it alone.
+    Run i has the same random numbers at every point, and `run(..., index=i)` repeats it alone.
 
     Args:
         runs: The number of independent runs at each point.

@@ -9,7 +9,7 @@ from jax import Array
 
 from evojax_core.core import checks
 from evojax_core.core.algorithm import Algorithm, Batch, State
-from evojax_core.core.control import increment
+from evojax_core.core.control import increment, tally
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.space import Space
@@ -20,10 +20,13 @@ class MonitoredState(State):
     inner: Any
     logs: dict[str, Any]
     evaluations: Array
+    failures: Array
 
 
 class Monitored(Algorithm[MonitoredState]):
     """`algorithm` with monitors, for a hand-written loop. The logs are in `state.logs`.
+
+    The state also counts `evaluations` and `failures`.
 
     Args:
         algorithm: Any algorithm. Its own state is `state.inner`.
@@ -85,33 +88,35 @@ class Monitored(Algorithm[MonitoredState]):
         return Search(self.algorithm, target, self.maximize)
 
     def _init(self, key: Array) -> MonitoredState:
-        inner = self.algorithm.init(key)
+        inner = self.algorithm._init(key)
         logs = {name: monitor.init(self._search, inner) for name, monitor in self.monitors.items()}
-        return MonitoredState(inner, logs, jnp.int32(0))
+        return MonitoredState(inner, logs, jnp.int32(0), jnp.int32(0))
 
     def _ask(self, key: Array, state: MonitoredState) -> Batch:
-        batch = self.algorithm.ask(key, state.inner)
+        batch = self.algorithm._ask(key, state.inner)
         return Batch(batch.x, batch.genomes, batch.active, (batch.extra, batch.active))
 
     def _tell(self, key: Array, state: MonitoredState, batch: Batch, costs: Cost) -> MonitoredState:
         before, told, asked = state.inner, _told(batch), batch.extra[1]
-        after = self.algorithm.tell(key, before, told, costs)
-        evaluations = increment(state.evaluations, batch.active.sum())
+        after = self.algorithm._learn(key, before, told, costs)
+        charged, failed = tally(batch.active, batch.active & costs.failed)
+        evaluations = increment(state.evaluations, charged)
         completed = self.algorithm.started(before) & (batch.active == asked).all()
         step = Transition(before, after, told, costs, evaluations, completed)
         logs = {
             name: monitor.update(self._search, state.logs[name], step)
             for name, monitor in self.monitors.items()
         }
+        failures = increment(state.failures, failed)
         return MonitoredState(
-            after, logs, evaluations, generation=after.generation, cost=after.cost
+            after, logs, evaluations, failures, generation=after.generation, cost=after.cost
         )
 
-    def _commit(
-        self, succeeded: Array, updated: MonitoredState, state: MonitoredState
+    def _learn(
+        self, key: Array, state: MonitoredState, batch: Batch, costs: Cost
     ) -> MonitoredState:
-        # The algorithm has guarded its own state, and failed evaluations are still logged.
-        return updated
+        # The algorithm guards its own state, and failed evaluations are still logged.
+        return self._tell(key, state, batch, costs)
 
     def _solution(self, state: MonitoredState) -> Array:
         return self.algorithm._solution(state.inner)

@@ -184,9 +184,9 @@ class CMAES(Algorithm[CMAESState]):
             cost=best_and_median[0],
         )
 
-    def _commit(self, succeeded: Array, updated: CMAESState, state: CMAESState) -> CMAESState:
+    def _learn(self, key: Array, state: CMAESState, batch: Batch, costs: Cost) -> CMAESState:
         # Refreshing last means that the other generations never copy A.
-        state = super()._commit(succeeded, updated, state)
+        state = super()._learn(key, state, batch, costs)
         return when(state.age >= self.parameters.refresh_gap, self._refresh, state)
 
     def _refresh(self, state: CMAESState) -> CMAESState:

@@ -72,9 +72,10 @@ class DE(PopulationAlgorithm[PopulationState]):
         inside = self.space.clip(trials)
         trials = jnp.where(inside == trials, trials, (inside + targets) / 2)
 
-        started = self.started(state)
-        trials = when(~started, lambda _: self._sample(sample_key, state, self.sigma), trials)
-        return self._batch(trials, started | ~state.population.filled)
+        trials = when(
+            ~self.started(state), lambda _: self._sample(sample_key, state, self.sigma), trials
+        )
+        return self._batch(trials)
 
     def _mutants(self, key: Array, state: PopulationState) -> Array:
         donor_key, best_key, dither_key = random.streams(key, 3)
@@ -108,7 +109,10 @@ class DE(PopulationAlgorithm[PopulationState]):
     def _tell(
         self, key: Array, state: PopulationState, batch: Batch, costs: Cost
     ) -> PopulationState:
-        accepted = batch.active & (costs <= state.population.costs)
-        trials = Population(batch.genomes, costs, batch.active)
-        population = jax.vmap(select)(accepted, trials, state.population)
-        return state.replace(population=population, cost=population.costs.min())
+        old = state.population
+        accepted = batch.active & (costs <= old.costs)
+        members, costs = jax.vmap(select)(
+            accepted, (batch.genomes, costs), (old.members, old.costs)
+        )
+        population = Population(members, costs, jnp.int32(self.batch_size))
+        return state.replace(population=population, cost=costs.min())

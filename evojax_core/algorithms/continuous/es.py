@@ -161,7 +161,7 @@ class ES(PopulationAlgorithm[PopulationState]):
         self, key: Array, state: PopulationState, batch: Batch, costs: Cost
     ) -> PopulationState:
         children, rival = batch.extra
-        parents = self.replacement(key, state.population, Population(children, costs, batch.active))
+        parents = self.replacement(key, state.population, children, costs, batch.active)
         if self.adaptation == "one-fifth":
             rivals = state.population.costs[rival]
             # A tie is neutral, so that sigma holds on a plateau.

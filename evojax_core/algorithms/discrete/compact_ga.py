@@ -8,14 +8,16 @@ from jax import Array
 
 from evojax_core.core import checks, packed, random
 from evojax_core.core.algorithm import Algorithm, Batch, State
-from evojax_core.core.control import materialize
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.spaces import Bits
 
 
 class CompactGAState(State):
-    """`offsets` is k (p - 1/2). Whole steps add exactly, so frequencies stay on their grid."""
+    """`offsets` is k (p - 1/2), with a row for each word of the genome.
+
+    Whole steps add exactly, so frequencies stay on their grid.
+    """
 
     offsets: Array
 
@@ -60,11 +62,14 @@ class CompactGA(Algorithm[CompactGAState]):
     def frequencies(self, state: CompactGAState) -> Array:
         """The probability of a 1 at each position."""
         rare = self._rare_frequencies(state)
-        return jnp.where(state.offsets > 0, 1 - rare, rare)
+        return self._positions(jnp.where(state.offsets > 0, 1 - rare, rare))
 
     def at_border(self, state: CompactGAState) -> Array:
         """Which frequencies are at a margin, or at 0 or 1 if there are no margins."""
-        return jnp.abs(state.offsets) >= self._largest_offset
+        return self._positions(jnp.abs(state.offsets) >= self._largest_offset)
+
+    def _positions(self, rows: Array) -> Array:
+        return rows.reshape(*rows.shape[:-2], -1)[..., : self.space.n]
 
     @property
     def _largest_offset(self) -> Array:
@@ -72,21 +77,20 @@ class CompactGA(Algorithm[CompactGAState]):
 
     def _rare_frequencies(self, state: CompactGAState) -> Array:
         """min(p, 1 - p), which keeps its precision near both borders."""
-        inner = (self.steps / 2 - jnp.abs(state.offsets)) / self.steps
-        return jnp.where(self.at_border(state), self.margin, inner)
+        inner = (self.steps / 2 - jnp.abs(state.offsets)) * (1 / self.steps)
+        return jnp.where(jnp.abs(state.offsets) < self._largest_offset, inner, self.margin)
 
     def _init(self, key: Array) -> CompactGAState:
-        return CompactGAState(jnp.zeros(self.space.n, jnp.float32))
+        return CompactGAState(jnp.zeros((self.space.words, packed.WORD), jnp.float32))
 
     def _ask(self, key: Array, state: CompactGAState) -> Batch:
         # One word decides a position in both strings. Each takes the rare value on an interval of
         # length q, and the two intervals overlap by q^2, which makes the strings independent.
         rare = self._rare_frequencies(state)
-        length, overlap = random.threshold(rare), random.threshold(rare * rare)
-        words = random.bits(key, (self.space.n,))
-        is_second = jnp.array([[False], [True]])
-        takes_rare = words - jnp.where(is_second, length - overlap, 0) < length
-        return self._batch(materialize(packed.pack(takes_rare ^ (state.offsets > 0))))
+        start = jnp.array([0, 1], jnp.float32)[:, None, None] * (rare - rare * rare)
+        draw = random.unit_interval(random.bits(key, (1, *rare.shape)), jnp.float32)
+        takes_rare = (start <= draw) & (draw < start + rare)
+        return self._batch(self.space.trim(packed.gather(takes_rare ^ (state.offsets > 0))))
 
     def _tell(self, key: Array, state: CompactGAState, batch: Batch, costs: Cost) -> CompactGAState:
         first_wins = jnp.where(
@@ -94,11 +98,11 @@ class CompactGA(Algorithm[CompactGAState]):
         )
         # One string alone has no rival to beat.
         direction = jnp.where(first_wins, 1.0, -1.0) * batch.active.all()
-        first, second = batch.x.astype(jnp.float32)
+        first, second = (packed.spread(words).astype(jnp.float32) for words in batch.genomes)
         limit = self._largest_offset
         offsets = jnp.clip(state.offsets + direction * (first - second), -limit, limit)
         return state.replace(offsets=offsets, cost=costs.min())
 
     def _solution(self, state: CompactGAState) -> Array:
         """The most likely string."""
-        return packed.pack(state.offsets > 0)
+        return packed.gather(state.offsets > 0)
