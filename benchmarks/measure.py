@@ -1,7 +1,6 @@
 """Timing contenders side by side."""
 
 import dataclasses
-import statistics
 import time
 from collections.abc import Callable
 
@@ -11,7 +10,7 @@ import numpy as np
 
 @dataclasses.dataclass
 class Contender:
-    """`call(seed)` does the whole workload and returns (evaluations, best fitness of each run, ...)."""
+    """`call(seed)` does the workload. Its result begins with evaluations and best fitness."""
 
     name: str
     call: Callable
@@ -34,25 +33,41 @@ def _megabytes(contender):
     return sum(parts) / 1e6
 
 
+def _first_call(contender):
+    """From empty caches, so that no contender profits from what another has traced."""
+    jax.clear_caches()
+    return _timed(contender, 0), _timed(contender, 0)
+
+
 def compare(contenders, population, repeats):
-    """Alternate the contenders. The first is ours; ratios are another's time over ours."""
-    first_calls = [_timed(contender, 0)[0] for contender in contenders]
-    rounds = [[_timed(contender, seed + 1) for contender in contenders] for seed in range(repeats)]
-    per_generation = np.array([[s / count * population for s, count, _ in row] for row in rounds])
-    reports = []
-    for index, contender in enumerate(contenders):
-        seconds, _, fitness = zip(*(row[index] for row in rounds), strict=True)
-        ratios = per_generation[:, index] / per_generation[:, 0]
-        compile_seconds = first_calls[index] - statistics.median(seconds)
+    """Alternate the contenders. The first is ours; ratios are another's time over ours.
+
+    A peer that is more than twice as slow as the fastest peer is timed only once.
+    """
+    firsts = [_first_call(c) if c.is_jax else (_timed(c, 0),) * 2 for c in contenders]
+    pace = [seconds / evaluations for _, (seconds, evaluations, _) in firsts]
+    close = [i for i in range(len(pace)) if i == 0 or pace[i] <= 2 * min(pace[1:])]
+    for index in close:
+        if contenders[index].is_jax:
+            _timed(contenders[index], 0)  # its program was cleared since
+    rounds = [{i: _timed(contenders[i], seed + 1) for i in close} for seed in range(repeats)]
+
+    def microseconds(timings):
+        return np.array([1e6 * population * seconds / count for seconds, count, _ in timings])
+
+    ours, reports = microseconds([row[0] for row in rounds]), []
+    for index, (contender, (cold, warm)) in enumerate(zip(contenders, firsts, strict=True)):
+        timings = [row[index] for row in rounds] if index in close else [warm]
+        ratios = microseconds(timings) / ours
         reports.append(
             {
                 "name": contender.name,
-                "microseconds": 1e6 * float(np.median(per_generation[:, index])),
+                "microseconds": float(np.median(microseconds(timings))),
                 "ratio": float(np.median(ratios)),
                 "ratio_range": [float(ratios.min()), float(ratios.max())],
-                "fitness": statistics.median(fitness),
-                "compile_seconds": compile_seconds if contender.is_jax else None,
-                "megabytes": _megabytes(contender),
+                "fitness": float(np.median([fitness for _, _, fitness in timings])),
+                "compile_seconds": cold[0] - warm[0] if contender.is_jax else None,
+                "megabytes": _megabytes(contender) if index in close else None,
             }
         )
     return reports

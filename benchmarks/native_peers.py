@@ -78,6 +78,8 @@ def pycma(size, sigma):
 
     def one_run(seed):
         options = {"popsize": size.population, "seed": seed, "verbose": -9}
+        # From 300 dimensions pycma would switch to another step-size rule than everyone else's.
+        options["AdaptSigma"] = cma.sigma_adaptation.CMAAdaptSigmaCSA
         strategy = cma.CMAEvolutionStrategy(np.zeros(size.dimension), sigma, options)
         for _ in range(size.generations):
             candidates = strategy.ask()

@@ -39,6 +39,6 @@ def _measure(name, quick):
 
 
 def main(names, quick):
-    # The first compilation in a process also starts the compiler; charge that to nobody.
-    WORKLOADS["es"].build(QUICK._replace(runs=3))[0].call(0)
+    # The first compilation in a process also loads the compiler and LAPACK; charge that to nobody.
+    WORKLOADS["cma-10"].build(QUICK._replace(runs=3))[0].call(0)
     return {name: _measure(name, quick) for name in names or WORKLOADS}

@@ -136,7 +136,7 @@ WORKLOADS = {
     "ga-large": Workload(ga, Size(2048, 100, 1, 200), 2),
     "es": Workload(es, Size(64, 100, 64, 300), 2),
     "openai": Workload(openai, Size(64, 100, 64, 300), 2),
-    "openai-mlp": Workload(network, Size(256, 256, 1, 10), 2),
+    "openai-mlp": Workload(network, Size(256, 256, 1, 5), 2),
     "one-plus-one": Workload(one_plus_one, Size(1, 1024, 1024, 3000), 25),
     "compact-ga": Workload(compact_ga, Size(2, 1024, 64, 3000), 3),
     "drift": Workload(drift, Size(1, 1024, 1024, 10_000), 1 / 1.3),

@@ -56,7 +56,7 @@ class GA(PopulationAlgorithm[PopulationState]):
             checks.count(self, "offspring")
         checks.probability(self, "crossover_rate")
         check_sigma(self, self.space)
-        crossover, mutation = self._variation()
+        crossover, mutation = self.resolved("crossover"), self.resolved("mutation")
         checks.operator(self, "selection", self.selection, ops.Selection)
         checks.operator(self, "crossover", crossover, ops.Crossover)
         checks.operator(self, "mutation", mutation, ops.Mutation)
@@ -69,22 +69,23 @@ class GA(PopulationAlgorithm[PopulationState]):
     def batch_size(self) -> int:
         return self.offspring or self.population
 
-    def _variation(self) -> tuple[ops.Crossover, ops.Mutation]:
-        mutation: ops.Mutation
+    def resolved(self, name: str) -> Any:
+        part = getattr(self, name)
+        return self._default_parts().get(name) if part is None else part
+
+    def _default_parts(self) -> dict[str, Any]:
         if isinstance(self.space, Bits):
-            return self.crossover or ops.Uniform(), self.mutation or ops.BitFlip()
+            return {"crossover": ops.Uniform(), "mutation": ops.BitFlip()}
         if isinstance(self.space, Box) and self.space.bounded:
-            mutation = ops.Polynomial()
-        else:
-            mutation = ops.Gaussian(rate=1 / self.space.size)
-        return self.crossover or ops.SBX(), self.mutation or mutation
+            return {"crossover": ops.SBX(), "mutation": ops.Polynomial()}
+        return {"crossover": ops.SBX(), "mutation": ops.Gaussian(rate=1 / self.space.size)}
 
     def _init(self, key: Array) -> PopulationState:
         return PopulationState(Population.empty(self.population, self.space.placeholder()))
 
     def _ask(self, key: Array, state: PopulationState) -> Batch:
         select_key, cross_key, rate_key, mutate_key, sample_key = random.streams(key, 5)
-        crossover, mutation = self._variation()
+        crossover, mutation = self.resolved("crossover"), self.resolved("mutation")
         count, population = self.batch_size, state.population
 
         first, second = self.selection(select_key, population.costs, 2 * count).reshape(2, count)

@@ -29,6 +29,10 @@ class Struct:
         """A copy with some fields changed, validated like a new instance."""
         return dataclasses.replace(self, **changes)
 
+    def resolved(self, name: str) -> Any:
+        """The part in effect for a field; override it where None stands for a default part."""
+        return getattr(self, name)
+
     def _set(self, **fields: Any) -> None:
         """Store normalised fields. For constructors only."""
         vars(self).update(fields)

@@ -38,6 +38,7 @@ def encrypt(key: Sequence[Array], counter: Sequence[Array]) -> Array:
             shift = index // 4 + 1
             a, b, c, d = (word + schedule[(shift + i) % 5] for i, word in enumerate((a, b, c, d)))
             d += np.uint32(shift)
+    b, d = d, b  # an odd number of rounds has left them exchanged
     # XLA would run the rounds once per word for `stack`. With selects it runs them once per block.
     slot = np.arange(4)
     low = jnp.where(slot == 0, a[..., None], b[..., None])

@@ -62,20 +62,18 @@ class DriftTable:
 
     def _states(self, index: tuple[int, ...], start: int) -> NDArray[Any]:
         top = max(start, self.highest_rise[index])
-        obstacles = {
-            "they need a whole-numbered potential and levels=<a number>": not self.exact[index],
-            f"the potential rose to {top:g}. Use more levels": top >= len(self.levels),
-            f"level {start} was never visited. Pass a `start` with a count": not self.count[index][
-                start
-            ],
-            "no run reached 0, so the last steps are unmeasured. Raise the budget": not self.arrived[
-                index
-            ],
-        }
-        for reason, applies in obstacles.items():
-            if applies:
-                raise ValueError(f"DriftTable: the drift theorems cannot be applied: {reason}.")
-        return np.flatnonzero((self.count[index] > 0) & (self.levels > 0) & (self.levels <= top))
+        if not self.exact[index]:
+            obstacle = "they need a whole-numbered potential and levels=<a number>"
+        elif top >= len(self.levels):
+            obstacle = f"the potential rose to {top:g}. Use more levels"
+        elif not self.count[index][start]:
+            obstacle = f"level {start} was never visited. Pass a `start` with a count"
+        elif not self.arrived[index]:
+            obstacle = "no run reached 0, so the last steps are unmeasured. Raise the budget"
+        else:
+            visited = (self.count[index] > 0) & (self.levels > 0)
+            return np.flatnonzero(visited & (self.levels <= top))
+        raise ValueError(f"DriftTable: the drift theorems cannot be applied: {obstacle}.")
 
 
 def _predict(theorem: str, states: NDArray[Any], drift: NDArray[np.float64], start: int) -> Any:

@@ -62,7 +62,7 @@ class SBX(Crossover):
         room = jnp.where(upwards, upper - middle, middle - lower)
         power = jnp.asarray(self.eta + 1, space.dtype)
         # Twice the probability that an unbounded child would stay inside.
-        inside = 2 - power_of(half / jnp.where(room > 0, room, 1), power)
+        inside = 2 - power_of(jnp.where(room > half, half / room, 1), power)
         quantile = inside * random.uniform(spread_key, a.shape, space.dtype)
         spread = power_of(jnp.where(quantile <= 1, quantile, 1 / (2 - quantile)), 1 / power)
         child = space.clip(middle + jnp.where(upwards, spread, -spread) * half)

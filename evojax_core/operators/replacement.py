@@ -77,7 +77,7 @@ class Comma(Replacement):
 
     def check(self, owner: object, parents: int, children: int) -> None:
         if children < parents:
-            fix = f"It needs at least as many children ({children}) as parents ({parents}); use Plus()"
+            fix = f"{children} children cannot replace {parents} parents; use Plus()"
             raise ValueError(checks.complaint(owner, "replacement", self, fix))
 
     def survivors(self, key: Array, parents: Population, costs: Cost, active: Array) -> Array:

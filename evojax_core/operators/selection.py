@@ -63,5 +63,5 @@ class Roulette(Selection):
         if self.baseline is None:
             weights = 1 - relative_gaps(costs, usable)
         else:
-            weights = jnp.where(usable, jnp.maximum(self.baseline / 2 - costs.value / 2, 0), 0)
+            weights = jnp.where(usable, jnp.maximum(self.baseline / 16 - costs.value / 16, 0), 0)
         return random.weighted(key, (count,), jnp.where(weights.max() > 0, weights, usable))

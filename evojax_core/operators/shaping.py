@@ -20,11 +20,10 @@ def relative_gaps(costs: Cost, usable: Array) -> Array:
     Subtracting first keeps the digits that a large common offset would hide. Unusable rows get 1.
     """
     best = costs.only(usable).min()
-    halves = (costs.value / 2 - best.value / 2) + (
-        costs.residual - best.residual
-    ) / 2  # no overflow
-    widest = jnp.where(usable, halves, 0).max()
-    return jnp.where(usable, halves / jnp.where(widest > 0, widest, 1), 1)
+    # Shrunk so that the gaps do not overflow, and their reciprocal does not underflow.
+    gaps = (costs.value / 16 - best.value / 16) + (costs.residual - best.residual) / 16
+    widest = jnp.where(usable, gaps, 0).max()
+    return jnp.where(usable, gaps / jnp.where(widest > 0, widest, 1), 1)
 
 
 def standardized(costs: Cost, active: Array) -> Array:

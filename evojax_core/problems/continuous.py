@@ -88,7 +88,7 @@ class Rastrigin(RealProblem):
 
 
 class Schaffer(RealProblem):
-    """Schaffer's F7: sum sqrt(r_i) (1 + sin^2(50 r_i^0.2)), with r_i the length of (x_i, x_(i+1))."""
+    """Schaffer's F7: sum sqrt(r_i) (1 + sin^2(50 r_i^0.2)), with r_i = |(x_i, x_(i+1))|."""
 
     half_width = 100.0
     least_dimension = 2

@@ -47,7 +47,7 @@ def _example_inputs(space: Space) -> tuple[Any, Any]:
 def as_problem(owner: str, problem: Any, space: Space) -> Problem:
     if not isinstance(problem, Problem):
         if not callable(problem) or isinstance(problem, type):
-            fix = "Pass a function of one candidate, an Objective, or a problem such as problems.Sphere(10)"
+            fix = "Pass a function, an Objective, or a problem such as problems.Sphere(10)"
             raise TypeError(checks.complaint(owner, "problem", problem, fix))
         problem = Objective(problem)
     if not isinstance(problem, Objective):

@@ -36,23 +36,21 @@ def points(grid: Grid) -> list[dict[str, Any]]:
 
 def _with(struct: Struct, changes: Mapping[str, Any]) -> Struct:
     """`replace`, where "mutation.rate" reaches into a field."""
-    fields = {field.name: field for field in dataclasses.fields(struct)}
+    fields = dataclasses.fields(struct)
+    leaves = [f.name for f in fields if not f.metadata.get("static") and f.name != "space"]
     direct, nested = {}, dict[str, dict[str, Any]]()
     for path, value in changes.items():
         name, _, rest = path.partition(".")
-        if name not in fields or fields[name].metadata.get("static"):
-            leaves = [name for name, field in fields.items() if not field.metadata.get("static")]
+        if name not in leaves or (rest and not isinstance(struct.resolved(name), Struct)):
             raise ValueError(
-                f"study: {name!r} of {type(struct).__name__} cannot be swept. Choose from "
-                f"{[leaf for leaf in leaves if leaf != 'space']}; sizes and modes need one study each."
+                f"study: {path!r} of {type(struct).__name__} cannot be swept. Choose from "
+                f"{leaves}; sizes and modes need one study each."
             )
-        if not rest:
-            direct[name] = value
-        elif isinstance(getattr(struct, name), Struct):
+        if rest:
             nested.setdefault(name, {})[rest] = value
         else:
-            raise ValueError(f"study: to sweep {path!r}, pass an operator as `{name}`.")
-    inner = {name: _with(getattr(struct, name), rest) for name, rest in nested.items()}
+            direct[name] = value
+    inner = {name: _with(struct.resolved(name), rest) for name, rest in nested.items()}
     return struct.replace(**direct, **inner)
 
 

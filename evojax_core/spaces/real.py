@@ -33,8 +33,8 @@ class Continuous(Space):
 
     @property
     def huge(self) -> float:
-        """The largest coordinate. It leaves room to add a few of them without overflow."""
-        return float(np.finfo(self.dtype).max) / 64
+        """The largest coordinate. A few can be added without overflow, and bfloat16 holds it."""
+        return 2.0 ** (np.finfo(self.dtype).maxexp - 7)
 
     @property
     @abc.abstractmethod

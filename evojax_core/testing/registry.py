@@ -1,0 +1,93 @@
+"""The configurations that go through the contract suite. Every exported algorithm has some."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import optax
+
+import evojax_core as ec
+from evojax_core import operators as ops
+
+
+def _tree() -> ec.Real:
+    return ec.Real({"bias": jnp.ones(2, jnp.bfloat16), "weights": jnp.zeros((2, 2), jnp.float32)})
+
+
+def _box() -> ec.Box:
+    return ec.Box({"a": [0, -1, 0.1], "b": 100.0}, {"a": [1, 3, 0.7], "b": 200.0})
+
+
+def _half_open() -> ec.Box:
+    return ec.Box(0, jnp.inf, start=jnp.array([0.0, 1.0, 2.0]))
+
+
+def _bits() -> ec.Bits:
+    return ec.Bits(37)
+
+
+RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
+    "CMAES": lambda: ec.CMAES(_tree(), sigma=0.5),
+    "CMAES-box": lambda: ec.CMAES(_box(), population=7, active=False),
+    "CompactGA": lambda: ec.CompactGA(_bits(), k=10),
+    "CompactGA-no-margins": lambda: ec.CompactGA(_bits(), k=16, margins=False),
+    "DE": lambda: ec.DE(_tree(), population=7, strategy="rand/2/exp", dither=0.2, sigma=0.5),
+    "DE-box": lambda: ec.DE(_box(), population=5, strategy="current-to-best/1/bin"),
+    "ES": lambda: ec.ES(_tree(), population=12, parents=3, sigma=0.5, adaptation_speed=0.8),
+    "ES-box": lambda: ec.ES(
+        _box(),
+        population=7,
+        parents=3,
+        mixing=2,
+        recombination="discrete",
+        adaptation="self-per-coordinate",
+    ),
+    "ES-plus": lambda: ec.ES(
+        _half_open(),
+        population=2,
+        parents=5,
+        mixing=1,
+        replacement=ops.Plus(),
+        adaptation="one-fifth",
+    ),
+    "GA-bits": lambda: ec.GA(_bits(), population=7, mutation=ops.BitFlip(0.05)),
+    "GA-box": lambda: ec.GA(
+        _box(),
+        population=5,
+        offspring=9,
+        selection=ops.Truncation(0.8),
+        crossover=ops.SBX(),
+        mutation=ops.Polynomial(rate=0.5),
+        replacement=ops.Comma(),
+    ),
+    "Monitored": lambda: ec.Monitored(
+        ec.OnePlusOne(_bits()), {"trace": ec.Trace(length=5), "gap": ec.Drift(levels=200)}, target=1
+    ),
+    "OnePlusOne": lambda: ec.OnePlusOne(_bits(), mutation=ops.BitFlip(0.1)),
+    "OnePlusOne-RLS": lambda: ec.OnePlusOne(_bits(), mutation=ops.OneBit()),
+    "OpenAIES": lambda: ec.OpenAIES(
+        _tree(), population=8, sigma=0.1, learning_rate=0.05, weight_decay=0.01
+    ),
+}
+
+VALUE_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
+    "GA-roulette": lambda: ec.GA(
+        _tree(),
+        population=6,
+        offspring=3,
+        selection=ops.Roulette(),
+        crossover=ops.OnePoint(),
+        mutation=ops.Gaussian(0.3, 0.5),
+        replacement=ops.Plus(),
+        sigma=0.5,
+    ),
+    "OpenAIES-box": lambda: ec.OpenAIES(
+        _box(),
+        population=7,
+        antithetic=False,
+        chunk=3,
+        shaping="standardize",
+        optimizer=optax.sgd(0.01),
+        sigma=optax.linear_schedule(0.2, 0, 100),
+    ),
+}

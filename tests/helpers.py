@@ -1,0 +1,43 @@
+"""Statistical assertions. Each allows five standard errors, or the same tail probability."""
+
+import jax
+import numpy as np
+from scipy import stats
+
+FIVE_SIGMA = 2 * stats.norm.sf(5)
+
+
+def key(number=0):
+    return jax.random.key(number)
+
+
+def keys(count, seed=0):
+    return jax.random.split(key(seed), count)
+
+
+def assert_mean(samples, mean, sd=None):
+    samples = np.asarray(samples, float).ravel()
+    sd = samples.std() if sd is None else sd
+    assert abs(samples.mean() - mean) <= 5 * sd / np.sqrt(len(samples))
+
+
+def assert_frequencies(samples, probabilities):
+    """`samples` are indices into `probabilities`."""
+    samples, probabilities = np.asarray(samples).ravel(), np.asarray(probabilities, float)
+    counts = np.bincount(samples, minlength=len(probabilities))
+    assert len(counts) == len(probabilities)
+    low, high = stats.binom.interval(1 - FIVE_SIGMA, len(samples), probabilities)
+    assert ((low <= counts) & (counts <= high)).all(), (counts, len(samples) * probabilities)
+
+
+def assert_distribution(samples, cdf):
+    assert stats.kstest(np.asarray(samples, float).ravel(), cdf).pvalue > FIVE_SIGMA
+
+
+def loop(algorithm, cost, generations, state=None):
+    """A hand-written loop, with `cost` applied to the whole batch as a NumPy array."""
+    state = algorithm.init(key()) if state is None else state
+    for ask_key, tell_key in keys(2 * generations, 1).reshape(-1, 2):
+        batch = algorithm.ask(ask_key, state)
+        state = algorithm.tell(tell_key, state, batch, cost(np.asarray(batch.x)))
+    return state
