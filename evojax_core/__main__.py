@@ -1,6 +1,7 @@
 """A short study of six algorithms, and a measured drift."""
 
 import time
+from typing import Any
 
 import jax
 
@@ -13,7 +14,7 @@ RUNS = 100
 
 def compare() -> str:
     sphere, onemax = problems.Sphere(10), problems.OneMax(100)
-    cases = [
+    cases: list[tuple[ec.Algorithm[Any], Any, float]] = [
         (ec.CMAES(sphere.space), sphere, 1e-3),
         (ec.ES(sphere.space), sphere, 1e-3),
         (ec.DE(sphere.space), sphere, 1e-3),

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.control import increment, select
+from evojax_core.core.control import increment, materialize, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.space import PyTree, Space
 from evojax_core.core.status import Status
@@ -143,11 +143,13 @@ class Algorithm(Struct, Generic[S], abc.ABC):
 
     def _batch(self, genomes: Array, active: Array | None = None, extra: PyTree = None) -> Batch:
         active = jnp.ones(self.batch_size, bool) if active is None else active
+        # Recomputed copies could round differently, so that a stored cost missed its genome.
+        genomes = materialize(genomes)
         return Batch(self.space.decode(genomes), genomes, active, extra)
 
     def read(self, batch: Batch, fitness: Array | Cost) -> Cost:
         """`fitness` as `_tell` gets it: a vector of costs, the worst in each inactive row."""
-        costs = fitness if isinstance(fitness, Cost) else Cost.of(fitness)
+        costs = fitness if isinstance(fitness, Cost) else Cost.of(materialize(fitness))
         size, shape = self.batch_size, costs.value.shape
         if tuple(n for n in shape if n != 1) != ((size,) if size > 1 else ()):
             raise ValueError(

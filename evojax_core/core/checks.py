@@ -25,7 +25,7 @@ def complaint(owner: object, name: str, value: Any, fix: str) -> str:
 def _scalar(owner: object, name: str, value: Any, fix: str) -> Any:
     array = np.asarray(value)
     if array.ndim or not (
-        array.dtype.kind in "iu" or jax.dtypes.issubdtype(array.dtype, np.floating)
+        array.dtype.kind in "iu" or jax.numpy.issubdtype(array.dtype, np.floating)
     ):
         raise TypeError(complaint(owner, name, value, fix))
     return array.item()
@@ -104,6 +104,7 @@ def instance(owner: object, name: str, value: Any, kind: type, examples: str) ->
 
 def operator(owner: object, name: str, value: Any, kind: type) -> None:
     """An instance of `kind`; the error lists the operators there are."""
-    found = kind.__subclasses__()
-    found += [special for general in found for special in general.__subclasses__()]
+    found: list[type] = kind.__subclasses__()
+    for general in found:  # grows as it goes
+        found += general.__subclasses__()
     instance(owner, name, value, kind, " or ".join(f"operators.{cls.__name__}()" for cls in found))

@@ -90,7 +90,7 @@ class Cost(Struct):
             wins = (a[0] < b[0]) | (a[0].ties(b[0]) & (a[1] < b[1]))
             return jax.tree.map(lambda x, y: lax.select(wins, x, y), a, b)
 
-        infinite, last = np.array(np.inf, self.value.dtype), np.uint32(2**32 - 1)
+        infinite, last = jnp.array(np.inf, self.value.dtype), np.uint32(2**32 - 1)
         entries = (self, index if lots is None else lots, index)
         cost, _, row = lax.reduce(entries, (Cost(infinite, infinite), last, last), better, (0,))
         return cost, row.astype(jnp.int32)

@@ -28,14 +28,14 @@ def as_key(owner: str, key: Any) -> Array:
     if isinstance(key, int | np.integer):
         # `jax.random.key` drops the upper half of a seed unless x64 is on.
         high, low = divmod(checks.as_count(owner, "key", key, 0, 2**64 - 1), 2**32)
-        return jax.random.wrap_key_data(np.array([high, low], np.uint32), impl="threefry2x32")
+        return jax.random.wrap_key_data(jnp.array([high, low], np.uint32), impl="threefry2x32")
     if isinstance(key, jax.Array | np.ndarray):
-        if key.ndim == 0 and jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key):
+        if key.ndim == 0 and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
             return key  # type: ignore[return-value]
         if key.ndim == 0 and jnp.issubdtype(key.dtype, jnp.integer):
             return jax.random.key(key, impl="threefry2x32")
         if key.ndim == 1 and key.dtype == jnp.uint32:
-            return jax.random.wrap_key_data(key)
+            return jax.random.wrap_key_data(jnp.asarray(key))
     fix = "Pass one JAX key or an integer seed; `study` makes many runs from one key"
     raise TypeError(checks.complaint(owner, "key", key, fix))
 

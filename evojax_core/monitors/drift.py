@@ -49,9 +49,8 @@ class DriftLog(Struct):
         return self._table(())
 
     def _table(self, runs: tuple[int, ...]) -> DriftTable:
-        sums = sum(
-            np.asarray(part).sum(runs, dtype=np.float64) for part in (self.sums, self.recent)
-        )
+        sums = np.sum(np.asarray(self.sums), runs, np.float64)
+        sums += np.sum(np.asarray(self.recent), runs, np.float64)
         count, total, squares = np.moveaxis(sums, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = total / count

@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_core.core import checks
+from evojax_core.core.control import materialize
 from evojax_core.core.space import Space
 from evojax_core.core.struct import Struct
 
 
 class Variation(Struct, abc.ABC):
-    works_on: ClassVar[type[Space]] = Space
+    works_on: ClassVar[type] = Space
 
     def check(self, owner: object, name: str, space: Space) -> None:
         """Refuse a space that this operator cannot work on."""
@@ -23,4 +24,4 @@ class Variation(Struct, abc.ABC):
 
 def power_of(base: Array, exponent: Array) -> Array:
     """`base ** exponent` for a positive exponent. XLA vectorises this form on CPU, but not `**`."""
-    return jnp.exp(exponent * jnp.log(base))
+    return materialize(jnp.exp(exponent * jnp.log(base)))

@@ -5,12 +5,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from evojax_core.core import checks, random
 from evojax_core.core.algorithm import Algorithm
-from evojax_core.core.control import any_run, select
+from evojax_core.core.control import any_run, materialize, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor
 from evojax_core.core.problem import Problem
@@ -70,7 +69,7 @@ def _advance(algorithm: Monitored, task: Task, key: Array, loop: _Loop) -> _Loop
     batch = algorithm.ask(ask_key, state)
     number = jnp.cumsum(batch.active, dtype=jnp.int32)
     batch = batch.replace(active=running & (number <= task.budget - spent))
-    fitness = evaluate(task.problem, algorithm, problem_key, state, batch)
+    fitness = materialize(evaluate(task.problem, algorithm, problem_key, state, batch))
     costs = Cost.of(fitness, task.problem.maximize)
     state = algorithm.tell(tell_key, state, batch, costs)
 
@@ -79,7 +78,7 @@ def _advance(algorithm: Monitored, task: Task, key: Array, loop: _Loop) -> _Loop
     leader = _Best(cost, fitness[row], algorithm.rows(loop.state, batch, row, 1)[0])
     best = select((cost < loop.best.cost) | (spent == 0), leader, loop.best)
 
-    hit, hitting_time = np.False_, state.evaluations
+    hit, hitting_time = jnp.bool(False), state.evaluations
     if task.target is not None:
         hit = cost <= task.target
         hitting_time = jnp.where(

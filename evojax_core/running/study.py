@@ -1,6 +1,7 @@
 """Many independent runs, over a grid of hyperparameters, in one compilation."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,20 +52,16 @@ class Study(Result):
         return table(self.summary_rows())
 
 
-@functools.partial(jax.jit, static_argnames=("axes", "shape"))
-def _execute_all(
-    algorithm: Any, task: Task, key: Array, axes: tuple[Any, ...], shape: tuple[int, ...]
-) -> Result:
-    *grid_shape, runs = shape
-    many = jax.vmap(execute, (None, None, None, 0))
-    if grid_shape:
-        in_axes = jax.tree.structure(algorithm).unflatten(axes)
-        many = jax.vmap(
-            many, (in_axes, None, None, None), axis_size=functools.reduce(int.__mul__, grid_shape)
-        )
-    result = many(algorithm, task, key, jnp.arange(runs))
-    skip = 2 if grid_shape else 1
-    return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[skip:]), result)
+@functools.partial(jax.jit, static_argnames="shape")
+def _execute_all(swept: Any, shared: Any, task: Task, key: Array, shape: tuple[int, ...]) -> Result:
+    def at_point(point: Any) -> Result:
+        algorithm = sweeping.merge(point, shared)
+        return jax.vmap(lambda index: execute(algorithm, task, key, index))(jnp.arange(shape[-1]))
+
+    if len(shape) == 1:  # a second vmap only adds tracing time
+        return at_point(swept)
+    result = jax.vmap(at_point, axis_size=math.prod(shape[:-1]))(swept)
+    return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[2:]), result)
 
 
 def study(
@@ -91,8 +88,7 @@ def study(
     """
     task = Task.of("study", algorithm, problem, budget, target, monitors)
     grid = sweeping.read_grid({} if sweep is None else sweep)
-    stacked, axes = sweeping.stack(algorithm, grid)
-    axes = tuple(jax.tree.structure(stacked).flatten_up_to(axes))
+    swept, shared = sweeping.stack(algorithm, grid)
     shape = (*(len(values) for _, values in grid), checks.as_count("study", "runs", runs))
-    result = _execute_all(stacked, task, random.as_key("study", key), axes, shape)
+    result = _execute_all(swept, shared, task, random.as_key("study", key), shape)
     return Study(**vars(result), grid=grid, has_target=target is not None)

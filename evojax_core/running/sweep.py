@@ -55,14 +55,25 @@ def _with(struct: Struct, changes: Mapping[str, Any]) -> Struct:
 
 
 def stack(algorithm: Struct, grid: Grid) -> tuple[Any, Any]:
-    """All points in one algorithm, and the `in_axes` that vmap it. Each point is validated."""
+    """The points' leaves that differ, stacked, and those that they share.
+
+    Each is a pytree like the algorithm, with None for the leaves of the other. Every point is
+    validated by the algorithm's constructor.
+    """
     variants = [_with(algorithm, point) for point in points(grid)]
-    axes = jax.tree.map(lambda *leaves: None if _same(leaves) else 0, *variants)
-    stacked = jax.tree.map(
-        lambda *leaves: leaves[0] if _same(leaves) else np.stack(leaves), *variants
-    )
-    return stacked, axes
+    shared = jax.tree.map(lambda *leaves: leaves[0] if _same(*leaves) else None, *variants)
+    swept = jax.tree.map(lambda *leaves: None if _same(*leaves) else np.stack(leaves), *variants)
+    return swept, shared
 
 
-def _same(leaves: tuple[Any, ...]) -> bool:
-    return all(leaf is leaves[0] for leaf in leaves)
+def merge(point: Any, shared: Any) -> Any:
+    """The algorithm at one point, from the two parts that `stack` made."""
+    return jax.tree.map(lambda a, b: b if a is None else a, point, shared, is_leaf=_is_none)
+
+
+def _same(first: Any, *others: Any) -> bool:
+    return all(other is first for other in others)
+
+
+def _is_none(node: Any) -> bool:
+    return node is None

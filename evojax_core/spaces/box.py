@@ -129,7 +129,7 @@ def _layout(lower: PyTree, upper: PyTree, shape: Any, start: PyTree) -> Layout:
                 raise ValueError(
                     checks.complaint("Box", "shape", shape, "Leave it out for pytrees")
                 )
-            structure = jax.tree.structure(tree)
+            structure: Any = jax.tree.structure(tree)
             alike = [other for other in trees if jax.tree.structure(other) == structure]
             return Layout.of("Box", "bounds", jax.tree.map(_template, *alike))
     return Layout.of("Box", "bounds", _template(*trees, shape=shape))

@@ -103,6 +103,7 @@ def _sweepable(algorithm: Algorithm[Any], states: list[Any]) -> None:
         last = history(variant)[-1]
         return last, variant.status(last)
 
+    structure: Any
     paths, structure = jax.tree.flatten_with_path(algorithm)
     leaves = [leaf for _, leaf in paths]
     numbers = [index for index, leaf in enumerate(leaves) if isinstance(leaf, float)]
