@@ -228,3 +228,13 @@ def test_a_large_population_is_never_stored():
     es = ec.OpenAIES(ec.Real(jnp.ones(100_000)), population=1000, chunk=4)
     compiled = jax.jit(lambda k: ec.run(es, sphere, k, budget=2000)).lower(key()).compile()
     assert compiled.memory_analysis().temp_size_in_bytes < 4 * 100_000 * 1000 / 20
+
+
+def test_the_optimizer_sees_the_users_pytree():
+    optimizer = optax.adamw(0.1, weight_decay=1, mask={"bias": False, "kernel": True})
+    es = ec.OpenAIES(
+        ec.Real({"bias": jnp.ones(2), "kernel": jnp.ones((2, 2))}), optimizer=optimizer
+    )
+    answer = es.solution(ec.run(es, lambda x: 0, 0, budget=2 * es.batch_size).state)
+    np.testing.assert_allclose(answer["bias"], 1)
+    np.testing.assert_allclose(answer["kernel"], 0.81, rtol=1e-6)

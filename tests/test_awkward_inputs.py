@@ -3,8 +3,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
-from helpers import key, loop
+from helpers import assert_mean, key, loop
 
 import evojax_core as ec
 from evojax_core import operators as ops
@@ -140,3 +141,44 @@ def test_half_open_bounds_from_a_start(make):
     result = ec.run(make(space), lambda x: jnp.sqrt(x[0]) ** 2 + (x[1] - 3) ** 2, 0, budget=10_000)
     assert result.failures == 0
     np.testing.assert_allclose(result.best_x, [0, 3], atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["CMAES", "DE", "ES", "ES-one-fifth"])
+def test_a_wide_box_costs_no_precision(name):
+    algorithm = REAL[name](ec.Box(-1e9, 1e9, 5))
+    study = ec.study(algorithm, lambda x: sphere(x - 3.3), 0, runs=20, budget=50_000, target=1e-8)
+    assert study.hit.all()
+
+
+@pytest.mark.parametrize("kind", [ec.CMAES, ec.DE, ec.ES, ec.GA, ec.OpenAIES])
+@pytest.mark.parametrize(("start", "upper"), [(1, 1e9), (1e-12, np.inf)])
+def test_sigma_keeps_its_meaning_near_a_bound(kind, start, upper):
+    options = {"parents": 1000} if kind is ec.ES else {}
+    space = ec.Box(0, upper, start=np.full(5, start))
+    algorithm = kind(space, population=1000, sigma=start / 4, **options)
+    x = algorithm.ask(key(), algorithm.init(key())).x
+    assert_mean(((x / start - 1) * 4) ** 2, 1, sd=2)  # sd allows for antithetic pairs
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        ec.CMAES(ec.Real(jnp.ones(10)), population=100),
+        ec.OpenAIES(ec.Real(jnp.ones(10)), population=100, optimizer=optax.sgd(0.1)),
+    ],
+    ids=["CMAES", "OpenAIES"],
+)
+def test_a_batch_cut_by_the_budget_does_not_spoil_the_answer(algorithm):
+    def error(budget):
+        state = ec.study(algorithm, sphere, 0, runs=30, budget=budget).state
+        return np.median(sphere(jax.vmap(algorithm.solution)(state)))
+
+    assert error(3002) < 2 * error(3000)
+
+
+def test_de_asks_again_for_first_members_that_were_switched_off():
+    de = ec.DE(ec.Box(0, 1, 2), population=5)
+    batch = de.ask(key(), de.init(key())).replace(active=np.arange(5) < 3)
+    state = de.tell(key(), de.init(key()), batch, np.ones(5))
+    assert not de.started(state)
+    assert de.ask(key(1), state).active.tolist() == [False] * 3 + [True] * 2

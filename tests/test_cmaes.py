@@ -106,7 +106,7 @@ def test_a_flat_function_moves_nothing_on_average():
         ("FLAT_FITNESS", lambda x: 0.0, {}),
         ("FLAT_FITNESS", lambda x: jnp.floor(jnp.abs(x[:2])).sum(), {}),
         ("FLAT_FITNESS", lambda x: x @ x, {"tol_fun": 1e-3}),
-        ("SMALL_STEP", lambda x: x @ x, {}),
+        ("SMALL_STEP", lambda x: x @ x, {"tol_x": 1e-12}),
         ("NO_EFFECT", lambda x: jnp.sum((x - 0.7) ** 2), {}),
         ("ILL_CONDITIONED", lambda x: x[0] ** 2 + 1e-25 * x[1:] @ x[1:], {}),
         ("DIVERGED", lambda x: -jnp.abs(x).min(), {}),
@@ -118,3 +118,12 @@ def test_stopping_rules_say_why(status, fn, options):
     assert ec.Status(int(result.status)).name == status
     assert result.reason == ec.Status[status].reason
     assert result.evaluations < 10**4
+
+
+def test_coordinates_of_very_different_scales():
+    units = np.array([1e-12, 1e12, 1, 1])
+    cma = ec.CMAES(ec.Box(-5 * units, 5 * units))
+    study = ec.study(
+        cma, lambda x: jnp.sum((x / units - 1) ** 2), 0, runs=10, budget=3000, target=1e-8
+    )
+    assert study.hit.all()

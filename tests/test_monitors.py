@@ -14,8 +14,8 @@ ONEMAX = problems.OneMax(12)
 EA = ec.OnePlusOne(ONEMAX.space)
 
 
-@pytest.mark.parametrize("length", [2, 5, 8])
-def test_a_trace_thins_itself_and_keeps_the_first_and_latest(length):
+@pytest.mark.parametrize("length", [2, 21, 80])
+def test_a_trace_keeps_the_early_batches_and_the_latest(length):
     es = ec.ES(ec.Real(jnp.ones(2)), population=4, parents=4)
     trace = ec.Trace("best", "mean", "step_size", length=length, answer=es.solution)
     monitored = ec.Monitored(es, {"trace": trace})
@@ -28,10 +28,11 @@ def test_a_trace_thins_itself_and_keeps_the_first_and_latest(length):
         seen.append((best, costs.mean(), es.step_size(state.inner), *es.solution(state.inner)))
 
         log = state.logs["trace"]
-        kept = sorted({*range(0, number, int(log.stride)), number})
-        assert min(number + 1, length / 2) <= log.size == len(kept) <= length
-        kept += [number] * (length - len(kept))
-        np.testing.assert_array_equal(log.evaluations, 4 * np.array(kept) + 4)
+        kept = (np.asarray(log.evaluations) // 4 - 1).tolist()
+        early = min(number + 1, length // 2)
+        assert kept[:early] == list(range(early))
+        assert kept[log.size - 1 :] == [number] * (length - int(log.size) + 1)
+        assert len(set(kept)) == log.size
         curves = np.column_stack([log[name] for name in ("best", "mean", "step_size", "answer")])
         np.testing.assert_allclose(curves, np.array(seen)[kept], rtol=1e-5)
 
@@ -44,6 +45,14 @@ def test_traces_use_the_problems_sign_and_line_up_with_at():
         curves[:, 1], ec.study(EA, ONEMAX, 0, runs=6, budget=5, target=12).best_fitness
     )
     np.testing.assert_array_equal(curves[:, 2], study.best_fitness)
+
+
+def test_a_long_trace_stays_dense_at_every_scale():
+    log = ec.run(EA, ONEMAX, 0, budget=200_000, monitors={"t": ec.Trace()}).logs["t"]
+    budgets = np.unique(np.geomspace(1, 200_000, 3000).astype(int))
+    recorded = np.asarray(log.at("evaluations", budgets))
+    assert (recorded == budgets)[budgets <= 500].all()
+    assert ((0.97 * budgets - 1 <= recorded) & (recorded <= budgets)).all()
 
 
 def test_monitors_do_not_affect_the_search():
@@ -81,6 +90,11 @@ def test_bins():
         [0.75, 3.25],
         1,
     )
+
+
+def test_tiny_steps_keep_their_standard_error():
+    table = walk([9e-25, 8e-25, 5e-25], levels=[0, 1e-24, np.inf])
+    np.testing.assert_allclose([table.mean[0], table.stderr[0]], [2e-25, 1e-25], rtol=1e-5)
 
 
 def test_theorems_on_a_known_table():

@@ -71,6 +71,8 @@ CASES = {
     r"run: algorithm=": lambda: run(ec.CMAES),
     r"run: problem=.*Sphere\(10\)": lambda: run(problem=problems.Sphere),
     r"returned shape \(3,\), not \(\)": lambda: run(problem=jnp.sin),
+    r"cannot trace.*`ask` and `tell`": lambda: run(problem=np.linalg.norm),
+    r"Box has no `replace`": lambda: ec.Box(0, 1).replace(upper=2),
     r"OneMax\(n=9\).*size 8": lambda: run(EA, problems.OneMax(9)),
     r"Sphere\(n=4\).*\(3,\)": lambda: run(problem=problems.Sphere(4)),
     r"monitors=.*a dict": lambda: run(monitors=[ec.Trace()]),

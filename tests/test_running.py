@@ -76,7 +76,8 @@ def test_the_best_is_raw_and_failures_are_counted():
 
 @pytest.mark.parametrize(("value", "maximize"), [(-np.inf, False), (np.inf, True)])
 def test_an_infinitely_good_value_stops_the_run(value, maximize):
-    result = scripted([1, 1, 1, 1, 1, 1, value, 1], maximize, budget=100)
+    result = scripted([1, 1, 1, 1, 1, 1, value, 1], maximize, budget=100, target=np.sign(value) * 9)
+    assert (result.hit, result.hitting_time) == (False, 6)
     assert (result.status, result.evaluations, result.best_fitness) == (
         ec.Status.UNBOUNDED,
         6,
@@ -92,14 +93,16 @@ def test_a_run_in_which_everything_fails_says_so():
 
 def test_a_target_is_rounded_like_the_fitness():
     assert scripted([0.95] * 4, True, budget=3, target=0.95).hit
+    assert not scripted(jnp.full(4, 101, jnp.bfloat16), budget=3, target=100.8).hit
     assert not scripted([3] * 4, True, budget=3, target=3.0000001).hit
 
 
-def test_a_changed_global_is_not_served_from_an_old_compilation():
+@pytest.mark.parametrize("inner", [lambda fn: fn, jax.jit], ids=["plain", "inner-jit"])
+def test_a_changed_global_is_not_served_from_an_old_compilation(inner):
     settings = {"shift": 0.0, "data": np.zeros(2, np.float32)}
 
     def cost(x):
-        return 0 * x + settings["shift"] + settings["data"].sum()
+        return inner(lambda y: jnp.sum(0 * y + settings["data"]))(x) + settings["shift"]
 
     def best():
         return ec.run(Scripted(ec.Real(0.0)), cost, 0, budget=1).best_fitness

@@ -101,11 +101,17 @@ def test_box_starts_uniformly():
 def test_fold_is_smooth_onto_the_box_and_undoes_unfold(x64):
     space = ec.Box([0, 2, 3, -np.inf], [1, np.inf, 3, 0], start=[0, 2, 3, 0])
     points = np.linspace(-20, 20, 40_001)[:, None] * np.ones(4)
-    genomes = space.fold(points)
+    folding = space.folding(None)
+    genomes = folding.fold(points)
     assert space.contains(genomes).all()
     slopes = np.diff(genomes, axis=0) / 1e-3
     assert np.abs(np.diff(slopes, axis=0)).max() < 0.011
-    np.testing.assert_allclose(space.fold(space.unfold(genomes)), genomes, atol=1e-12)
+    np.testing.assert_allclose(folding.fold(folding.unfold(genomes)), genomes, atol=1e-12)
+    mirrored, signs = folding.mirror(points[:, :1] + 1e-4)
+    moves = np.diff(mirrored[:, 0]) / 1e-3
+    np.testing.assert_allclose(
+        moves[np.diff(signs[:, 0]) == 0], signs[1:, 0][np.diff(signs[:, 0]) == 0]
+    )
     np.testing.assert_array_equal(genomes[20_100:20_900, 0], points[20_100:20_900, 0])
 
 
@@ -117,3 +123,9 @@ def test_diversity_ignores_inactive_rows():
     np.testing.assert_allclose(bits.diversity(genomes, active), hamming, rtol=1e-6)
     x = real.sample(key(), 6)
     np.testing.assert_allclose(real.diversity(x, active), np.sqrt(x[:5].var(0).sum()), rtol=1e-5)
+
+
+def test_a_problem_sees_the_rounded_candidate():
+    space, sphere = ec.Real(jnp.ones(3, jnp.bfloat16)), problems.Sphere(3)
+    result = ec.run(ec.CMAES(space), sphere, 0, budget=20)
+    np.testing.assert_allclose(result.best_fitness, sphere(result.best_x.astype(float)), rtol=1e-6)

@@ -29,6 +29,8 @@ class Struct:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed, validated like a new instance."""
+        if not self.__dataclass_params__.init:  # type: ignore[attr-defined]
+            raise TypeError(f"{type(self).__name__} has no `replace`. Construct a new one.")
         return dataclasses.replace(self, **changes)
 
     def resolved(self, name: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.control import increment, when
+from evojax_core.core.control import increment, materialize, when
 from evojax_core.core.cost import cost_dtype
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.struct import Struct, static
@@ -23,6 +23,7 @@ class DriftLog(Struct):
 
     Attributes:
         sums: [*runs, levels, 3]: the number of steps, their sum and the sum of their squares.
+            For bins, steps are in units of the bin's larger edge.
         recent: More of the same, not yet carried into `sums`.
         steps: The number of steps in both.
         outside: The number of steps from a potential that no level covers.
@@ -56,11 +57,12 @@ class DriftLog(Struct):
             mean = total / count
             variance = np.maximum(squares - total * mean, 0) / (count - 1)
             stderr = np.where(count > 1, np.sqrt(variance / count), np.nan)
+        units = 1 if self.edges is None else _units(self.edges)
         return DriftTable(
             levels=np.arange(count.shape[-1]) if self.edges is None else np.array(self.edges[:-1]),
             count=count.astype(np.int64),
-            mean=mean,
-            stderr=stderr,
+            mean=mean * units,
+            stderr=stderr * units,
             outside=np.asarray(self.outside).sum(runs, dtype=np.int64),
             arrived=np.asarray(self.arrived).any(runs),
             exact=~np.asarray(self.fractional).any(runs) & (self.edges is None),
@@ -127,6 +129,9 @@ class Drift(Monitor[DriftLog]):
         else:
             level = jnp.searchsorted(jnp.array(self._edges), before, "right") - 1
         change = before - after
+        if self._edges is not None:
+            # Stored, or XLA would square the step and its unit separately.
+            change = materialize(change / jnp.asarray(_units(self._edges), change.dtype)[level])
         covered = (level >= 0) & (level < len(log.sums)) & jnp.isfinite(change * change)
         counted = step.completed & covered
         terms = jnp.where(counted, jnp.stack([1, change, change * change]), 0)
@@ -153,3 +158,10 @@ def _carry(parts: tuple[Array, Array]) -> tuple[Array, Array]:
     sums, recent = parts
     total = sums + recent
     return total, recent - (total - sums)
+
+
+def _units(edges: tuple[float, ...]) -> Any:
+    """A magnitude for each bin, so that the squares of its steps neither underflow nor overflow."""
+    sizes = np.abs(np.nan_to_num(edges, posinf=0, neginf=0))
+    units = np.maximum(sizes[:-1], sizes[1:])
+    return np.where(units > 0, units, 1)

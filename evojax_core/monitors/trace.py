@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.control import increment, select, when
+from evojax_core.core.control import increment, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.struct import Struct, static
@@ -20,20 +20,15 @@ _BUILT_IN = ("best", "mean", "diversity", "step_size")
 class TraceLog(Struct):
     """`log[name]` is a quantity's curve, and `log.evaluations` its horizontal axis.
 
-    Both have shape [*runs, length]. The first `size` entries are records, `stride` batches apart,
-    and the last of them is the latest batch. Later entries repeat it. Runs of different lengths
-    can have different strides, so compare them with `at`.
+    Both have shape [*runs, length]. The first `size` entries are records, and the last of them is
+    the latest batch. Later entries repeat it.
     """
 
     records: dict[str, Array]
     batches: Array
-    stride: Array
+    size: Array
     best: Array
     mean: Array
-
-    @property
-    def size(self) -> Array:
-        return jnp.where(self.batches > 0, _slot(self.batches - 1, self.stride) + 1, 0)
 
     @property
     def evaluations(self) -> Array:
@@ -63,13 +58,15 @@ class TraceLog(Struct):
         return jnp.take_along_axis(values, index, axis=self.batches.ndim)
 
 
-def _slot(batch: Array, stride: Array) -> Array:
-    """Slot i ends up holding batch i * stride; until then it holds the latest batch."""
-    return -(-batch // stride)
+def _last_batches(length: int) -> Array:
+    """The 1-based batch that each slot ends up holding. Until then it holds the latest."""
+    exact = length // 2
+    later = np.geomspace(exact, checks.MAX_COUNT, length - exact + 1)[1:].round()
+    return jnp.asarray(np.concatenate([np.arange(1, exact + 1), later]), jnp.int32)
 
 
 class Trace(Monitor[TraceLog]):
-    """Record quantities after each batch. When the log is full, every other record is dropped.
+    """Record quantities after each of the first `length // 2` batches, then at geometric intervals.
 
     Args:
         *names: Any of "best" (the best fitness so far), "mean" (of the last batch's successful
@@ -93,7 +90,7 @@ class Trace(Monitor[TraceLog]):
                 raise TypeError(checks.complaint(self, name, function, fix))
         self._set(
             names=names or (() if functions else _BUILT_IN[:2]),
-            length=checks.as_count(self, "length", length, 2),
+            length=checks.as_count(self, "length", length, 2, 2**24),
             functions=tuple(functions.items()),
         )
 
@@ -108,7 +105,7 @@ class Trace(Monitor[TraceLog]):
         return values | {name: jnp.asarray(function(state)) for name, function in self.functions}
 
     def init(self, search: Search, state: Any) -> TraceLog:
-        log = TraceLog({}, jnp.int32(0), jnp.int32(1), Cost.worst().value, Cost.worst().value)
+        log = TraceLog({}, jnp.int32(0), jnp.int32(0), Cost.worst().value, Cost.worst().value)
         batch = jax.eval_shape(search.algorithm.ask, jax.random.key(0), state)
         shapes = jax.eval_shape(lambda batch: self._measure(search, log, state, batch), batch)
         shapes["evaluations"] = log.batches
@@ -122,18 +119,15 @@ class Trace(Monitor[TraceLog]):
             best=jnp.minimum(log.best, step.costs.value.min()),
             mean=select(succeeded.any(), mean, log.mean),
         )
-        log = when(told & (_slot(log.batches, log.stride) >= self.length), self._thin, log)
+        is_full = (log.size == 0) | (log.batches >= _last_batches(self.length)[log.size - 1])
+        size = jnp.minimum(log.size + (told & is_full), self.length)
         values = self._measure(search, log, step.after, step.batch) | {
             "evaluations": step.evaluations
         }
-        slot = jnp.where(told, _slot(log.batches, log.stride), self.length)
+        slot = jnp.where(told, size - 1, self.length)
         records = {
             name: log.records[name].at[slot].set(values[name], mode="drop") for name in values
         }
-        return log.replace(records=records, batches=increment(log.batches, told.astype(jnp.int32)))
-
-    def _thin(self, log: TraceLog) -> TraceLog:
-        kept = np.minimum(2 * np.arange(self.length), self.length - 1)
         return log.replace(
-            records=jax.tree.map(lambda a: a[kept], log.records), stride=2 * log.stride
+            records=records, size=size, batches=increment(log.batches, told.astype(jnp.int32))
         )

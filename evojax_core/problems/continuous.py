@@ -41,7 +41,8 @@ class RealProblem(Problem):
 
     def evaluate(self, key: Array, space: Space, genome: Array) -> Array:
         checks.instance(self, "space", space, Continuous, "an algorithm built on Real or Box")
-        return self(genome)
+        # Through the user's form, whose leaves may round the genome.
+        return self(space.encode(space.decode(genome)))
 
     @abc.abstractmethod
     def _cost(self, x: Array) -> Array: ...

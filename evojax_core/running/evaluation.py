@@ -1,10 +1,12 @@
 """From what a user passes as the problem to the fitness of a batch."""
 
 import dataclasses
+import hashlib
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from evojax_core.core import checks, random
@@ -16,12 +18,13 @@ from evojax_core.core.struct import static
 
 @dataclasses.dataclass(frozen=True)
 class _Program:
-    """A jaxpr that equals another if the same object gave both and they read the same."""
+    """A jaxpr that equals another if the same object gave both and they compute the same."""
 
     jaxpr: Any = dataclasses.field(compare=False)
     source: Any = dataclasses.field(compare=False)  # keeps the id from being reused
     source_id: int
     text: str
+    inner_constants: bytes
 
 
 class _TracedObjective(Problem):
@@ -40,6 +43,18 @@ class _TracedObjective(Problem):
         return jax.core.eval_jaxpr(self.program.jaxpr, self.constants, key, genome)[0]
 
 
+def _digest(jaxpr: Any) -> bytes:
+    """A hash of the arrays that inner `jit`s close over, which a jaxpr's text leaves out."""
+    digest = hashlib.blake2b()
+    for inner in jax.tree.leaves([equation.params for equation in jaxpr.eqns]):
+        if hasattr(inner, "eqns"):
+            digest.update(_digest(inner))
+            for array in getattr(inner, "consts", ()):
+                is_key = jnp.issubdtype(jnp.result_type(array), jax.dtypes.prng_key)
+                digest.update(np.asarray(jax.random.key_data(array) if is_key else array).tobytes())
+    return digest.digest()
+
+
 def _example_inputs(space: Space) -> tuple[Any, Any]:
     return jax.eval_shape(lambda: (jax.random.key(0, impl="threefry2x32"), space.placeholder()))
 
@@ -52,11 +67,16 @@ def as_problem(owner: str, problem: Any, space: Space) -> Problem:
         problem = Objective(problem)
     if not isinstance(problem, Objective):
         return problem
-    closed = jax.make_jaxpr(lambda key, genome: _fitness(problem, space, key, genome))(
-        *_example_inputs(space)
-    )
+    trace = jax.make_jaxpr(lambda key, genome: _fitness(problem, space, key, genome))
+    try:
+        closed = trace(*_example_inputs(space))
+    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+        raise TypeError(
+            f"{owner}: JAX cannot trace the objective. Write it with jax.numpy and without Python "
+            "branches on x, or evaluate it in your own loop with `ask` and `tell`."
+        ) from error
     source = getattr(problem.fn, "__self__", problem.fn)
-    program = _Program(closed.jaxpr, source, id(source), str(closed.jaxpr))
+    program = _Program(closed.jaxpr, source, id(source), str(closed.jaxpr), _digest(closed.jaxpr))
     return _TracedObjective(program, list(closed.consts), maximize=problem.maximize)
 
 

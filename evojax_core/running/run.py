@@ -48,7 +48,6 @@ class Task(Struct):
 
 
 class _Best(Struct):
-    cost: Cost
     fitness: Array
     genome: Array
 
@@ -75,20 +74,21 @@ def _advance(algorithm: Monitored, task: Task, key: Array, loop: _Loop) -> _Loop
 
     costs = algorithm.read(batch, costs)
     cost, row = costs.best()
-    leader = _Best(cost, fitness[row], algorithm.rows(loop.state, batch, row, 1)[0])
-    best = select((cost < loop.best.cost) | (spent == 0), leader, loop.best)
+    leader = _Best(fitness[row], algorithm.rows(loop.state, batch, row, 1)[0])
+    record = Cost.of(loop.best.fitness, task.problem.maximize)
+    best = select((cost < record) | (spent == 0), leader, loop.best)
 
     hit, hitting_time = jnp.bool(False), state.evaluations
     if task.target is not None:
-        hit = cost <= task.target
+        hit = (cost <= task.target) & ~cost.unbounded
         hitting_time = jnp.where(
             hit, spent + number[jnp.argmax(costs <= task.target)], hitting_time
         )
     exhausted = state.evaluations >= task.budget
     rules = {
-        Status.UNBOUNDED: best.cost.unbounded,
+        Status.UNBOUNDED: cost.unbounded,
         Status.TARGET: hit,
-        Status.ALL_FAILED: exhausted & best.cost.failed,
+        Status.ALL_FAILED: exhausted & (state.failures == state.evaluations),
         Status.BUDGET: exhausted,
     }
     status = first_status(rules, otherwise=algorithm.status(state))
@@ -103,13 +103,14 @@ def execute(algorithm: Algorithm[Any], task: Task, key: Array, index: Array) -> 
     dtype = fitness_dtype(problem, space)
     if task.target is not None and jnp.issubdtype(dtype, jnp.floating):
         # A float32 fitness that prints as the target has reached it.
-        task = task.replace(target=Cost.of(task.target.value.astype(dtype)))
+        rounded = task.target.value.astype(jnp.promote_types(dtype, jnp.float32))
+        task = task.replace(target=Cost.of(rounded))
     goal = problem.optimum if task.target is None else task.target
     monitored = Monitored(algorithm, task.monitors, target=goal, maximize=problem.maximize)
 
     init_key, loop_key = random.streams(random.for_run(key, index), 2)
     zero = jnp.int32(0)
-    nothing = _Best(Cost.worst(), jnp.zeros((), dtype), space.placeholder())
+    nothing = _Best(jnp.zeros((), dtype), space.placeholder())
     loop = lax.while_loop(
         lambda loop: any_run(loop.status == Status.RUNNING),
         lambda loop: _advance(monitored, task, loop_key, loop),

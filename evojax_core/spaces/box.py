@@ -10,10 +10,9 @@ from jax import Array
 from evojax_core.core import checks, random
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import static
+from evojax_core.spaces.folding import BoxFolding, Folding
 from evojax_core.spaces.layout import Layout, array_module, read_tree
 from evojax_core.spaces.real import Continuous
-
-_MARGIN = 0.2  # of the scale, so a twentieth of the width
 
 
 class Box(Continuous):
@@ -89,33 +88,10 @@ class Box(Continuous):
         share = random.uniform(key, (count, self.size), self.dtype)
         return self.clip(self.lower + share * (self.upper - self.lower))
 
-    def fold(self, points: Array) -> Array:
-        """Map all of R^n smoothly onto the box.
-
-        The map is the identity in the interior, a parabola within a margin of each bound, and
-        mirrored beyond. An optimum on a bound becomes an ordinary smooth minimum, whereas
-        clipping would leave a plateau behind it. pycma handles bounds in the same way.
-        """
-        margin = _MARGIN * self.unit
-        left, right = self.lower - margin, self.upper + margin
-        period = 2 * (right - left)
-        overshoot = jnp.maximum(left - points, points - right)
-        overshoot = jnp.abs(overshoot - period * jnp.round(overshoot / period))
-        mirrored = jnp.where(points < left, left + overshoot, right - overshoot)
-        points = jnp.where((points < left) | (points > right), mirrored, points)
-        from_left, from_right = points - left, right - points
-        low_arc = self.lower + from_left * (from_left / (4 * margin))
-        high_arc = self.upper - from_right * (from_right / (4 * margin))
-        inner = jnp.where(from_right < 2 * margin, high_arc, points)
-        return self.clip(jnp.where(from_left < 2 * margin, low_arc, inner))
-
-    def unfold(self, genomes: Array) -> Array:
-        margin = _MARGIN * self.unit
-        from_lower, from_upper = genomes - self.lower, self.upper - genomes
-        low_arc = self.lower + margin * (2 * jnp.sqrt(from_lower / margin) - 1)
-        high_arc = self.upper - margin * (2 * jnp.sqrt(from_upper / margin) - 1)
-        inner = jnp.where(from_upper < margin, high_arc, genomes)
-        return jnp.where(from_lower < margin, low_arc, inner)
+    def folding(self, sigma: Any) -> Folding:
+        # The margin is small beside the first steps, so that it hardly distorts them.
+        margin = jnp.minimum(self.steps(sigma), self.unit) / 5
+        return BoxFolding(self.lower, self.upper, jnp.maximum(margin, np.finfo(self.dtype).tiny))
 
 
 def _layout(lower: PyTree, upper: PyTree, shape: Any, start: PyTree) -> Layout:

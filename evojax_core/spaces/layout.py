@@ -76,12 +76,17 @@ class Layout:
         """The flat vector's dtype: at least float32, so that small steps are not rounded away."""
         return np.dtype(np.float64 if np.float64 in self.dtypes else np.float32)
 
-    def unflatten(self, flat: Array) -> PyTree:
+    def split(self, flat: Array) -> PyTree:
+        """The pytree, with every leaf still in the dtype of `flat`."""
         pieces = jnp.split(flat, list(itertools.accumulate(self.sizes))[:-1], axis=-1)
         return self.structure.unflatten(
-            piece.reshape(flat.shape[:-1] + shape).astype(dtype)
-            for piece, shape, dtype in zip(pieces, self.shapes, self.dtypes, strict=True)
+            piece.reshape(flat.shape[:-1] + shape)
+            for piece, shape in zip(pieces, self.shapes, strict=True)
         )
+
+    def unflatten(self, flat: Array) -> PyTree:
+        dtypes = self.structure.unflatten(self.dtypes)
+        return jax.tree.map(lambda leaf, dtype: leaf.astype(dtype), self.split(flat), dtypes)
 
     def flatten(self, owner: str, name: str, tree: PyTree) -> Any:
         """One number for each coordinate, from a scalar or a pytree whose leaves broadcast."""

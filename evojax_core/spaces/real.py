@@ -11,14 +11,12 @@ from jax import Array
 from evojax_core.core import checks, packed, random
 from evojax_core.core.space import PyTree, Space
 from evojax_core.core.struct import Struct, static
+from evojax_core.spaces.folding import Folding
 from evojax_core.spaces.layout import Layout, array_module, read_tree
 
 
 class Continuous(Space):
-    """What `Real` and `Box` share. A genome is the flat vector of all leaves.
-
-    Evolution strategies move unbounded *points*, which `fold` maps to genomes.
-    """
+    """What `Real` and `Box` share. A genome is the flat vector of all leaves."""
 
     layout: Layout = static()
     start: Array | None
@@ -51,18 +49,16 @@ class Continuous(Space):
         """The largest useful step size of each coordinate."""
         return self.huge * 2.0**-32
 
-    def fold(self, points: Array) -> Array:
-        return points
-
-    def unfold(self, genomes: Array) -> Array:
-        return genomes
+    def folding(self, sigma: Any) -> Folding:
+        """The map onto this space for a search whose first steps are `sigma`."""
+        return Folding()
 
     def clip(self, genomes: Array) -> Array:
         return jnp.clip(genomes, *self.bounds).astype(self.dtype)
 
     def center(self, key: Array) -> Array:
-        """The point at which a search distribution starts."""
-        return self.unfold(self.sample(key, 1)[0] if self.start is None else self.start)
+        """The genome at which a search distribution starts."""
+        return self.sample(key, 1)[0] if self.start is None else self.start
 
     def steps(self, sigma: Any, share: float = 1.0) -> Array:
         """A step size for each coordinate: `sigma`, or by default `share` of the scale."""
@@ -76,7 +72,8 @@ class Continuous(Space):
 
     def sample(self, key: Array, count: int, sigma: Any = None) -> Array:
         noise = random.normal(key, (count, self.size), self.dtype)
-        return self.fold(self.center(key) + self.steps(sigma) * noise)
+        folding = self.folding(sigma)
+        return folding.fold(folding.unfold(self.center(key)) + self.steps(sigma) * noise)
 
     def placeholder(self) -> Array:
         return sum(self.bounds) / 2 if self.start is None else self.start  # type: ignore[return-value]

@@ -21,6 +21,7 @@ from evojax_core.core.cost import Cost
 from evojax_core.core.status import Status, first_status
 from evojax_core.core.struct import static
 from evojax_core.operators import ranking
+from evojax_core.spaces.folding import Folding
 from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
 
 MAX_DIMENSION = 10_000
@@ -29,7 +30,9 @@ _dot = functools.partial(jnp.dot, precision="highest")
 
 
 class CMAESState(State):
-    """The covariance is C = A B A^T, and candidates are mean + sigma A z.
+    """The covariance is C = D A B A^T D, and candidates are mean + sigma D A z.
+
+    D is diagonal and fixed. It holds the coordinates' scales, however different they are.
 
     Attributes:
         factor: A, lower triangular. Its longest row has length 1.
@@ -37,7 +40,7 @@ class CMAESState(State):
             z means that only a matrix close to the identity is ever factorised, so float32
             copes with condition numbers that would break a factorisation of C.
         age: The number of those updates.
-        row_lengths: Of A; times sigma, the standard deviation of each coordinate.
+        row_lengths: Of A.
         path_c: The covariance path, also in the coordinates of z.
     """
 
@@ -62,6 +65,7 @@ class CMAES(Algorithm[CMAESState]):
         active: Whether the worse half of a generation shrinks the covariance.
         tol_fun: Stop when the best cost of 10 + 30 n / lambda generations stays this close.
         tol_x: Stop when every coordinate's step is below this multiple of its initial one.
+            By default the run goes on until steps have no effect.
         tol_growth: Stop when some coordinate's step is above this multiple of its initial one.
     """
 
@@ -71,7 +75,7 @@ class CMAES(Algorithm[CMAESState]):
     sigma: Any = None
     active: bool = static(default=True)
     tol_fun: float = 0.0
-    tol_x: float = 1e-12
+    tol_x: float = 0.0
     tol_growth: float = 1e12
 
     def __post_init__(self) -> None:
@@ -99,18 +103,17 @@ class CMAES(Algorithm[CMAESState]):
 
     def covariance(self, state: CMAESState) -> Array:
         """sigma^2 C."""
-        scaled = state.sigma * state.factor
+        scaled = state.sigma * self._aspect[:, None] * state.factor
         return _dot(_dot(scaled, state.pending), scaled.T)
 
     def step_size(self, state: CMAESState) -> Array:
         """The largest standard deviation of a coordinate."""
-        return state.sigma
+        return self._deviations(state).max()
 
     def status(self, state: CMAESState) -> Array:
-        deviations = state.sigma * state.row_lengths
+        deviations = self._deviations(state)
         growth = deviations / self.space.steps(self.sigma)
-        # The diagonal of A, in units of the initial steps, bounds its condition from below.
-        pivots = jnp.diagonal(state.factor) / self.space.steps(self.sigma)
+        pivots = jnp.diagonal(state.factor)  # their ratio bounds A's condition from below
         return first_status(
             {
                 Status.FLAT_FITNESS: state.progress.flat_for >= self._patience(10),
@@ -122,19 +125,32 @@ class CMAES(Algorithm[CMAESState]):
             }
         )
 
+    @property
+    def _folding(self) -> Folding:
+        return self.space.folding(self.sigma)
+
+    @property
+    def _aspect(self) -> Array:
+        """D: the initial steps, relative to the largest."""
+        steps = self.space.steps(self.sigma)
+        return steps / steps.max()
+
+    def _deviations(self, state: CMAESState) -> Array:
+        return state.sigma * self._aspect * state.row_lengths
+
     def _patience(self, base: int) -> int:
         return base + math.ceil(30 * self.space.size / self.batch_size)
 
     def _init(self, key: Array) -> CMAESState:
         steps = self.space.steps(self.sigma)
-        lengths = steps / steps.max()
+        identity = jnp.eye(self.space.size, dtype=steps.dtype)
         return CMAESState(
-            mean=self.space.center(key),
+            mean=self._folding.unfold(self.space.center(key)),
             sigma=steps.max(),
-            factor=jnp.diag(lengths),
-            pending=jnp.eye(self.space.size, dtype=steps.dtype),
+            factor=identity,
+            pending=identity,
             age=jnp.int32(0),
-            row_lengths=lengths,
+            row_lengths=jnp.ones_like(steps),
             path_sigma=jnp.zeros_like(steps),
             path_c=jnp.zeros_like(steps),
             progress=Progress.start(self._patience(120)),
@@ -142,8 +158,8 @@ class CMAES(Algorithm[CMAESState]):
 
     def _ask(self, key: Array, state: CMAESState) -> Batch:
         z = random.normal(key, (self.batch_size, self.space.size), self.space.dtype)  # (38)
-        y = jnp.einsum("ij,kj->ik", z, state.factor, precision="highest")  # (39)
-        return self._batch(self.space.fold(state.mean + state.sigma * y), extra=(z, y))  # (40)
+        y = self._aspect * jnp.einsum("ij,kj->ik", z, state.factor, precision="highest")  # (39)
+        return self._batch(self._folding.fold(state.mean + state.sigma * y), extra=(z, y))  # (40)
 
     def _tell(self, key: Array, state: CMAESState, batch: Batch, costs: Cost) -> CMAESState:
         p, n, (z, y) = self.parameters, self.space.size, batch.extra
@@ -169,10 +185,13 @@ class CMAES(Algorithm[CMAESState]):
         rates = jnp.concatenate([jnp.full(1, p.c_1, z.dtype), p.c_mu * rescaled])
         pending = decay * state.pending + _dot(vectors.T * rates, vectors)  # (47)
 
-        middle = jnp.stack([0, batch.active.sum() // 2])
+        # A few active rows are weak evidence, and must not throw the mean as far as a generation.
+        count = batch.active.sum()
+        share = count.astype(z.dtype) / self.batch_size
+        middle = jnp.stack([0, count // 2])
         best_and_median = costs[jnp.argmax(ranks == middle[:, None], axis=1)]
         return state.replace(
-            mean=state.mean + state.sigma * _dot(good, y),  # (41), (42)
+            mean=state.mean + share * state.sigma * _dot(good, y),  # (41), (42)
             sigma=jnp.clip(sigma, jnp.finfo(z.dtype).tiny, jnp.max(self.space.largest_step)),
             pending=pending,
             age=state.age + 1,
@@ -196,19 +215,24 @@ class CMAES(Algorithm[CMAESState]):
         root = jnp.where((jnp.diagonal(root) > 0).all(), root, identity)
         factor = _dot(state.factor, root)
         lengths = jnp.maximum(jnp.linalg.norm(factor, axis=1), jnp.finfo(root.dtype).tiny)
-        deviations = self.space.limit_steps(state.sigma * lengths)
-        row_lengths = deviations / deviations.max()
+        sigmas = self.space.limit_steps(state.sigma * self._aspect * lengths) / self._aspect
+        row_lengths = sigmas / sigmas.max()
+        path_c = lax.linalg.triangular_solve(root, state.path_c, left_side=True, lower=True)
+        # Reflecting a coordinate of x and of z together keeps A triangular.
+        mean, signs = self._folding.mirror(state.mean)
         return state.replace(
-            sigma=deviations.max(),
-            factor=factor * (row_lengths / lengths)[:, None],
+            mean=mean,
+            sigma=sigmas.max(),
+            factor=factor * (signs * row_lengths / lengths)[:, None] * signs,
             pending=identity,
             age=jnp.int32(0),
             row_lengths=row_lengths,
-            path_c=lax.linalg.triangular_solve(root, state.path_c, left_side=True, lower=True),
+            path_sigma=signs * state.path_sigma,
+            path_c=signs * path_c,
         )
 
     def _solution(self, state: CMAESState) -> Array:
-        return self.space.fold(state.mean)
+        return self._folding.fold(state.mean)
 
 
 def _cumulate(path: Array, step: Array, rate: float) -> Array:

@@ -75,7 +75,7 @@ class DE(PopulationAlgorithm[PopulationState]):
         trials = when(
             ~self.started(state), lambda _: self._sample(sample_key, state, self.sigma), trials
         )
-        return self._batch(trials)
+        return self._batch(trials, self.started(state) | ~state.population.filled)
 
     def _mutants(self, key: Array, state: PopulationState) -> Array:
         donor_key, best_key, dither_key = random.streams(key, 3)
@@ -114,5 +114,6 @@ class DE(PopulationAlgorithm[PopulationState]):
         members, costs = jax.vmap(select)(
             accepted, (batch.genomes, costs), (old.members, old.costs)
         )
-        population = Population(members, costs, jnp.int32(self.batch_size))
+        size = jnp.argmin(jnp.append(old.filled | batch.active, False)).astype(jnp.int32)
+        population = Population(members, costs, size)
         return state.replace(population=population, cost=costs.min())

@@ -16,6 +16,7 @@ from evojax_core.core.control import when
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators.replacement import Population
+from evojax_core.spaces.folding import Folding
 from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
 
 _ADAPTATIONS = ("fixed", "one-fifth", "self", "self-per-coordinate")
@@ -86,17 +87,21 @@ class ES(PopulationAlgorithm[PopulationState]):
         return self.parents or max(1, round(0.15 * self.population))
 
     def genomes(self, state: PopulationState) -> Array:
-        return self.space.fold(state.population.members.point)
+        return self._folding.fold(state.population.members.point)
 
     def step_size(self, state: PopulationState) -> Array:
         """The geometric mean over parents and coordinates."""
         stretch = jnp.log(state.population.members.stretch).mean()
         return jnp.exp(stretch + jnp.log(self.space.steps(self.sigma)).mean())
 
+    @property
+    def _folding(self) -> Folding:
+        return self.space.folding(self.sigma)
+
     def _init(self, key: Array) -> PopulationState:
         count = self.space.size if self.adaptation == "self-per-coordinate" else 1
         member = Member(
-            self.space.unfold(self.space.placeholder()), jnp.ones(count, self.space.dtype)
+            self._folding.unfold(self.space.placeholder()), jnp.ones(count, self.space.dtype)
         )
         return PopulationState(Population.empty(self.mu, member))
 
@@ -105,15 +110,16 @@ class ES(PopulationAlgorithm[PopulationState]):
         (center, stretch), rival = self._recombine(mix_key, state.population.members)
         stretch = self._mutate_stretch(stretch_key, stretch)
         noise = random.normal(step_key, (self.population, self.space.size), self.space.dtype)
-        children = Member(center + stretch * self.space.steps(self.sigma) * noise, stretch)
+        points, _ = self._folding.mirror(center + stretch * self.space.steps(self.sigma) * noise)
+        children = Member(points, stretch)
 
         def first_population(_: Member) -> Member:
-            points = self.space.unfold(self._sample(sample_key, state, self.sigma))
+            points = self._folding.unfold(self._sample(sample_key, state, self.sigma))
             return Member(points, jnp.ones_like(stretch))
 
         children = when(~self.started(state), first_population, children)
         active = self._active(state, self.replacement.births(self.population))
-        return self._batch(self.space.fold(children.point), active, (children, rival))
+        return self._batch(self._folding.fold(children.point), active, (children, rival))
 
     def _recombine(self, key: Array, members: Member) -> tuple[Member, Array]:
         """What each child starts from, and the index of a random one of its parents."""

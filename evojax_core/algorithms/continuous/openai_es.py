@@ -13,6 +13,7 @@ from evojax_core.core.algorithm import Algorithm, Batch, State
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators import shaping
+from evojax_core.spaces.folding import Folding
 from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
 
 _SHAPINGS = {"ranks": shaping.centered_ranks, "standardize": shaping.standardized}
@@ -90,7 +91,7 @@ class OpenAIES(Algorithm[OpenAIESState]):
         return self._group * -(-draws // -(-draws // most))
 
     def step_size(self, state: OpenAIESState) -> Array:
-        return jnp.exp(jnp.log(self._sigma(state)).mean())
+        return jnp.exp(jnp.log(self._sigma(state.generation)).mean())
 
     def rows(self, state: OpenAIESState, batch: Batch, start: Array, count: int) -> Array:
         if self.chunk_size == self.population:
@@ -109,9 +110,13 @@ class OpenAIES(Algorithm[OpenAIESState]):
             return self.optimizer
         return self.optimizer(0.01 if self.learning_rate is None else self.learning_rate)
 
-    def _sigma(self, state: OpenAIESState) -> Array:
-        sigma = self.sigma(state.generation) if callable(self.sigma) else self.sigma
+    def _sigma(self, generation: Array) -> Array:
+        sigma = self.sigma(generation) if callable(self.sigma) else self.sigma
         return self.space.steps(sigma, 0.1)
+
+    @property
+    def _folding(self) -> Folding:
+        return self.space.folding(self._sigma(jnp.int32(0)))
 
     def _noise(self, key: Array, first: Array | int, draws: int) -> Array:
         shape, dtype = (self.space.size,), self.space.dtype
@@ -121,12 +126,14 @@ class OpenAIES(Algorithm[OpenAIESState]):
 
     def _perturb(self, state: OpenAIESState, noise: Array) -> Array:
         signs = jnp.array([[1], [-1]], noise.dtype)[: self._group]
-        points = state.mean + (self._sigma(state) * noise)[:, None] * signs
-        return self.space.fold(points).reshape(-1, self.space.size)
+        points = state.mean + (self._sigma(state.generation) * noise)[:, None] * signs
+        return self._folding.fold(points).reshape(-1, self.space.size)
 
     def _init(self, key: Array) -> OpenAIESState:
-        mean = self.space.center(key)
-        return OpenAIESState(mean, self._optimizer.init(mean / self.space.scale))
+        mean = self._folding.unfold(self.space.center(key))
+        return OpenAIESState(
+            mean, self._optimizer.init(self.space.layout.split(mean / self.space.scale))
+        )
 
     def _ask(self, key: Array, state: OpenAIESState) -> Batch:
         noise = self._noise(key, 0, self.population // self._group)
@@ -151,15 +158,23 @@ class OpenAIES(Algorithm[OpenAIESState]):
 
     def _tell(self, key: Array, state: OpenAIESState, batch: Batch, costs: Cost) -> OpenAIESState:
         dtype, scale = self.space.dtype, self.space.scale
-        weights = _SHAPINGS[self.shaping](costs, batch.active) / batch.active.sum()
-        position, sigma = state.mean / scale, self._sigma(state) / scale
+        # Shaping stretches even a few active rows over the full range, so they count for less.
+        share = batch.active.sum() / self.population
+        weights = _SHAPINGS[self.shaping](costs, batch.active) * share / self.population
+        position, sigma = state.mean / scale, self._sigma(state.generation) / scale
         gradient = self._weighted_noise(batch, weights.astype(dtype)) / sigma
         # Once sigma is too small to perturb the mean, as when a schedule ends at 0, all is noise.
         gradient = jnp.where(sigma > jnp.sqrt(jnp.finfo(dtype).tiny), gradient, 0)
         gradient = (gradient + self.weight_decay * position).astype(dtype)
-        step, optimizer_state = self._optimizer.update(gradient, state.optimizer_state, position)
-        mean = jnp.clip(state.mean + scale * step, -self.space.huge, self.space.huge)
+        # Masks and layer-wise optimisers need the user's own structure.
+        split = self.space.layout.split
+        step, optimizer_state = self._optimizer.update(
+            split(gradient), state.optimizer_state, split(position)
+        )
+        mean = jnp.clip(
+            state.mean + scale * self.space.encode(step), -self.space.huge, self.space.huge
+        )
         return state.replace(mean=mean, optimizer_state=optimizer_state, cost=costs.min())
 
     def _solution(self, state: OpenAIESState) -> Array:
-        return self.space.fold(state.mean)
+        return self._folding.fold(state.mean)
