@@ -1,9 +1,9 @@
 """The random bit generator: Threefry-4x32 in counter mode (Salmon et al. 2011).
 
 JAX folds a block's four output words into one. Keeping them all, with the 13 rounds that
-Random123 publishes test vectors for, is several times faster than any of JAX's generators.
-The paper finds 12 rounds enough to pass BigCrush. It needs only 32-bit addition, rotation
-and xor, which every device has.
+Random123 publishes test vectors for, is several times faster on CPU than JAX's generators.
+Random123's authors know of no statistical flaw from 12 rounds on. The cipher needs only 32-bit
+addition, rotation and xor, which every device has.
 """
 
 from collections.abc import Sequence
