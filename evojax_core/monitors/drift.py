@@ -50,7 +50,7 @@ class DriftLog(Struct):
         return self._table(())
 
     def _table(self, runs: tuple[int, ...]) -> DriftTable:
-        sums = np.sum(np.asarray(self.sums), runs, np.float64)
+        sums: Any = np.sum(np.asarray(self.sums), runs, np.float64)
         sums += np.sum(np.asarray(self.recent), runs, np.float64)
         count, total, squares = np.moveaxis(sums, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -64,8 +64,8 @@ class DriftLog(Struct):
             mean=mean * units,
             stderr=stderr * units,
             outside=np.asarray(self.outside).sum(runs, dtype=np.int64),
-            arrived=np.asarray(self.arrived).any(runs),
-            exact=~np.asarray(self.fractional).any(runs) & (self.edges is None),
+            arrived=np.asarray(np.any(self.arrived, runs)),
+            exact=~np.asarray(np.any(self.fractional, runs)) & (self.edges is None),
             highest_rise=np.asarray(self.highest_rise).max(runs),
         )
 
