@@ -153,6 +153,7 @@ def _high_product(a: Array, b: Array) -> Array:
 def integers(key: Array, shape: Shape, end: Any) -> Array:
     """Uniform int32 in 0..end-1, from 64 bits each. `end` broadcasts against `shape`."""
     high, low = bits(key, (2, *shape))
+    # A constant stays in NumPy, so that its halves cost no kernels.
     end = end.astype(jnp.uint32) if isinstance(end, jax.Array) else np.asarray(end, np.uint32)
     remainder = high * end
     carry = remainder + _high_product(low, end) < remainder

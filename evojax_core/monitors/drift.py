@@ -124,12 +124,11 @@ class Drift(Monitor[DriftLog]):
 
     def update(self, search: Search, log: DriftLog, step: Transition) -> DriftLog:
         before, after = self._measure(search, step.before), self._measure(search, step.after)
+        change = before - after
         if self._edges is None:
             level = jnp.floor(before).astype(jnp.int32)
         else:
             level = jnp.searchsorted(jnp.array(self._edges), before, "right") - 1
-        change = before - after
-        if self._edges is not None:
             # Stored, or XLA would square the step and its unit separately.
             change = materialize(change / jnp.asarray(_units(self._edges), change.dtype)[level])
         covered = (level >= 0) & (level < len(log.sums)) & jnp.isfinite(change * change)

@@ -54,6 +54,7 @@ class Replacement(Struct, abc.ABC):
     ) -> Population:
         index = self.survivors(key, parents, costs, active)
         members, costs = _pooled((children, costs), (parents.members, parents.costs), index)
+        # Not `sum`: XLA shares this running count with the one in `Comma`.
         size = parents.size + jnp.cumsum(active, dtype=jnp.int32)[-1]
         return Population(members, costs, jnp.minimum(size, parents.capacity))
 

@@ -8,7 +8,7 @@ from jax import Array
 from evojax_core.core import checks, random
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import Struct, static
-from evojax_core.operators.shaping import relative_gaps
+from evojax_core.operators.shaping import HEADROOM, relative_gaps
 
 
 class Selection(Struct, abc.ABC):
@@ -63,5 +63,6 @@ class Roulette(Selection):
         if self.baseline is None:
             weights = 1 - relative_gaps(costs, usable)
         else:
-            weights = jnp.where(usable, jnp.maximum(self.baseline / 16 - costs.value / 16, 0), 0)
+            below = self.baseline / HEADROOM - costs.value / HEADROOM
+            weights = jnp.where(usable, jnp.maximum(below, 0), 0)
         return random.weighted(key, (count,), jnp.where(weights.max() > 0, weights, usable))

@@ -6,6 +6,10 @@ from jax import Array
 from evojax_core.core.cost import Cost
 from evojax_core.operators import ranking
 
+# Costs are divided by this before they are subtracted, so that the gap does not overflow and its
+# reciprocal does not underflow.
+HEADROOM = 16
+
 
 def centered_ranks(costs: Cost, active: Array) -> Array:
     """Ranks spread from -1/2 for the best to 1/2 for the worst."""
@@ -20,8 +24,8 @@ def relative_gaps(costs: Cost, usable: Array) -> Array:
     Subtracting first keeps the digits that a large common offset would hide. Unusable rows get 1.
     """
     best = costs.only(usable).min()
-    # Shrunk so that the gaps do not overflow, and their reciprocal does not underflow.
-    gaps = (costs.value / 16 - best.value / 16) + (costs.residual - best.residual) / 16
+    gaps = costs.value / HEADROOM - best.value / HEADROOM
+    gaps += (costs.residual - best.residual) / HEADROOM
     widest = jnp.where(usable, gaps, 0).max()
     return jnp.where(usable, gaps / jnp.where(widest > 0, widest, 1), 1)
 

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.random import key
 
 from evojax_core.core.algorithm import Algorithm
 from evojax_core.core.checks import MAX_COUNT
@@ -23,7 +24,6 @@ from evojax_core.testing.harness import (
     equal,
     flat,
     history,
-    key,
     searched,
     step,
 )

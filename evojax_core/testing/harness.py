@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.random import key
 
 from evojax_core.core.algorithm import Algorithm, Batch
 from evojax_core.wrappers.monitored import MonitoredState
@@ -22,10 +23,6 @@ def bowl(x: Any) -> Array:
 
 
 batch_bowl = jax.jit(jax.vmap(bowl))
-
-
-def key(number: int) -> Array:
-    return jax.random.key(number)
 
 
 def searched(state: Any) -> Any:
