@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 import evojax_core as ec
-from evojax_core.running.summary import table
+from evojax_core.running.table import Table
 
 
 def _reals(n):
@@ -75,5 +75,5 @@ def main(names, quick):
         {"us/generation": case} | {k: f"{v:.4g}" for k, v in row.items()}
         for case, row in results.items()
     ]
-    print(table(rows))
+    print(Table.of(rows))
     return results

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 import evojax_core as ec
-from evojax_core.running.summary import table
+from evojax_core.running.table import Table
 
 TARGET = 1e-8
 BUDGET = 10**6
@@ -116,6 +116,7 @@ def main(names, quick):
             print(f"{name}: skipping {error.name}, which is not installed")
             continue
         print(
-            table([{"case": name} | {k: f"{v:.5g}" for k, v in results[name].items()}]), flush=True
+            Table.of([{"case": name} | {k: f"{v:.5g}" for k, v in results[name].items()}]),
+            flush=True,
         )
     return results

@@ -2,7 +2,7 @@
 
 from benchmarks.measure import compare
 from benchmarks.workloads import QUICK, WORKLOADS
-from evojax_core.running.summary import table
+from evojax_core.running.table import Table
 
 
 def _cells(report):
@@ -32,7 +32,7 @@ def _measure(name, quick):
             print(f"{name}: skipping {error.name}, which is not installed")
     reports = compare(contenders, size.population, repeats=1 if quick else 5)
     ratio = min((report["ratio"] for report in reports[1:]), default=None)
-    print(f"\n{name}: {size}\n{table([_cells(report) for report in reports])}")
+    print(f"\n{name}: {size}\n{Table.of([_cells(report) for report in reports])}")
     if ratio is not None:
         print(f"{ratio:.2f} times the fastest other; the target is {target:.3g}", flush=True)
     return {"size": size._asdict(), "target": target, "ratio": ratio, "contenders": reports}

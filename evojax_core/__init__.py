@@ -1,6 +1,6 @@
 """Evolutionary algorithms as pure init/ask/tell transitions on JAX."""
 
-from evojax_core import operators, problems
+from evojax_core import analysis, operators, plots, problems
 from evojax_core.algorithms.continuous.cmaes import CMAES
 from evojax_core.algorithms.continuous.de import DE
 from evojax_core.algorithms.continuous.es import ES
@@ -11,10 +11,15 @@ from evojax_core.algorithms.ga import GA
 from evojax_core.core.algorithm import Algorithm, Batch, State
 from evojax_core.core.problem import Objective
 from evojax_core.core.status import Status
-from evojax_core.monitors import Drift, GeneticDrift, Trace
+from evojax_core.monitors import Drift, GeneticDrift, Improvements, Trace
+from evojax_core.running import stopping
+from evojax_core.running.host import Host
+from evojax_core.running.minimize import minimize
 from evojax_core.running.result import Result
 from evojax_core.running.run import run
-from evojax_core.running.study import Study, study
+from evojax_core.running.saving import load, save
+from evojax_core.running.study import study
+from evojax_core.running.study_result import Study
 from evojax_core.spaces import Bits, Box, Real
 from evojax_core.wrappers.monitored import Monitored
 
@@ -30,6 +35,8 @@ __all__ = [
     "CompactGA",
     "Drift",
     "GeneticDrift",
+    "Host",
+    "Improvements",
     "Monitored",
     "Objective",
     "OnePlusOne",
@@ -40,8 +47,14 @@ __all__ = [
     "Status",
     "Study",
     "Trace",
+    "analysis",
+    "load",
+    "minimize",
     "operators",
+    "plots",
     "problems",
     "run",
+    "save",
+    "stopping",
     "study",
 ]

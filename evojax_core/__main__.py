@@ -7,7 +7,7 @@ import jax
 
 import evojax_core as ec
 from evojax_core import problems
-from evojax_core.running.summary import table
+from evojax_core.running.table import Table
 
 RUNS = 100
 
@@ -25,14 +25,14 @@ def compare() -> str:
     rows = []
     for algorithm, problem, target in cases:
         study = ec.study(algorithm, problem, 0, runs=RUNS, budget=50_000, target=target)
-        (cells,) = study.summary_rows()
+        (cells,) = study.summary().rows
         names = {
             "algorithm": type(algorithm).__name__,
             "problem": str(problem),
             "target": f"{target:g}",
         }
         rows.append(names | {name: cells[name] for name in ("runs", "hits", "ERT", "median best")})
-    return table(rows)
+    return Table.of(rows)
 
 
 def measure_drift() -> str:
@@ -49,7 +49,7 @@ def measure_drift() -> str:
         for s in (1, 2, 5, 10, 25, 50)
     ]
     return (
-        f"{table(rows)}\n"
+        f"{Table.of(rows)}\n"
         f"Variable drift predicts at most {drift.bound('variable', start=50):.0f} generations from "
         f"50 zeros; the runs took {study.hitting_time.mean() - 1:.0f} from a random start."
     )

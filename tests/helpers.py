@@ -1,8 +1,10 @@
-"""Statistical assertions. Each allows five standard errors, or the same tail probability."""
+"""Shared helpers. Each statistical assertion allows five standard errors, or that probability."""
 
 import jax
 import numpy as np
 from scipy import stats
+
+from evojax_core.core.keys import unwrap_keys
 
 FIVE_SIGMA = 2 * stats.norm.sf(5)
 
@@ -41,3 +43,21 @@ def loop(algorithm, cost, generations, state=None):
         batch = algorithm.ask(ask_key, state)
         state = algorithm.tell(tell_key, state, batch, cost(np.asarray(batch.x)))
     return state
+
+
+def assert_identical(a, b):
+    """The same arrays bit for bit, in the same dtypes."""
+    a, b = (jax.tree.leaves_with_path(unwrap_keys(tree)) for tree in (a, b))
+    assert [path for path, _ in a] == [path for path, _ in b]
+    for (path, left), (_, right) in zip(a, b, strict=True):
+        left, right = np.asarray(left), np.asarray(right)
+        same = (left.dtype, left.shape, left.tobytes()) == (
+            right.dtype,
+            right.shape,
+            right.tobytes(),
+        )
+        assert same, jax.tree_util.keystr(path)
+
+
+def rows(study, index):
+    return jax.tree.map(lambda leaf: leaf[index], study)

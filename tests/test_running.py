@@ -183,14 +183,10 @@ def test_summary_never_averages_a_censored_run_in_as_a_hit():
     study = ec.study(
         EA, ONEMAX, 0, runs=50, budget=300, target=40, sweep={"mutation.rate": [0.025, 0.5]}
     )
-    some, none = study.summary_rows()
+    some, none = study.summary().rows
     hits = int(study.hit[0].sum())
     assert 0 < hits < 50
-    assert float(some["ERT"]) == pytest.approx(int(study.evaluations[0].sum()) / hits, abs=0.06)
-    assert (none["mutation.rate"], none["hits"], none["ERT"], none["ended by"]) == (
-        "0.5",
-        "0",
-        "inf",
-        "budget 50",
-    )
+    assert some["ERT"] == pytest.approx(study.evaluations[0].sum() / hits)
+    cells = [none[name] for name in ("mutation.rate", "hits", "ERT", "ended by")]
+    assert cells == [0.5, 0, np.inf, "budget 50"]
     assert len(study.summary().splitlines()) == 3

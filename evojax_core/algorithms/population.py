@@ -24,6 +24,8 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
         return state.population.size == state.population.capacity
 
     def diversity(self, state: P, batch: Batch) -> Array:
+        if state.population.capacity == 1:
+            return super().diversity(state, batch)
         return self.space.diversity(self.genomes(state), state.population.filled)
 
     def genomes(self, state: P) -> Array:

@@ -120,12 +120,19 @@ class Algorithm(Struct, Generic[S], abc.ABC):
         """How many rows `run` evaluates at a time."""
         return self.batch_size
 
+    @property
+    def period(self) -> int:
+        """Costly work falls due every this many batches; `study` keeps its runs in that phase."""
+        return 1
+
     def rows(self, state: S, batch: Batch, start: Array, count: int) -> Array:
-        """One chunk, or one row, of `batch.genomes`.
+        """`count` rows of `batch.genomes`, from a multiple of `count`; past the end, any genomes.
 
         `run` reads genomes only through this. If an override rebuilds them, the compiler drops
         the stored batch.
         """
+        if self.batch_size % count:
+            return jnp.take(batch.genomes, start + jnp.arange(count), 0, mode="clip")
         return jax.lax.dynamic_slice_in_dim(batch.genomes, start, count)
 
     @abc.abstractmethod

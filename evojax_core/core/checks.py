@@ -16,6 +16,11 @@ def is_traced(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
+def is_under_jit() -> bool:
+    """There, even an operation on a constant gives a tracer."""
+    return is_traced(jax.device_put(0))
+
+
 def complaint(owner: object, name: str, value: Any, fix: str) -> str:
     """The one form of an error message: class, argument, value and fix."""
     who = owner if isinstance(owner, str) else type(owner).__name__
@@ -97,7 +102,7 @@ def choice(owner: Struct, name: str, options: Collection[Any]) -> None:
         raise ValueError(complaint(owner, name, value, fix))
 
 
-def instance(owner: object, name: str, value: Any, kind: type, examples: str) -> None:
+def instance(owner: object, name: str, value: Any, kind: Any, examples: str) -> None:
     if not isinstance(value, kind):
         raise TypeError(complaint(owner, name, value, f"Pass {examples}"))
 

@@ -71,9 +71,15 @@ def materialize(array: Array) -> Array:
     return lax.platform_dependent(array, cpu=_opaque_call, default=lax.optimization_barrier)
 
 
+def count_dtype() -> np.dtype[Any]:
+    """Of evaluation counts: int32, or int64 when x64 is on."""
+    return jax.dtypes.canonicalize_dtype(np.int64)
+
+
 def increment(counter: Array, amount: Array | int = 1) -> Array:
-    """Add to an int32 counter, which stops at its largest value instead of wrapping."""
-    return counter + jnp.minimum(amount, jnp.iinfo(jnp.int32).max - counter).astype(jnp.int32)
+    """Add to a counter, which stops at its largest value instead of wrapping."""
+    room = jnp.iinfo(counter.dtype).max - counter
+    return counter + jnp.minimum(amount, room).astype(counter.dtype)
 
 
 def tally(*masks: Array) -> tuple[Array, ...]:

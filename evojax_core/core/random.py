@@ -19,6 +19,7 @@ from evojax_core.core.control import materialize
 from evojax_core.core.threefry import encrypt
 
 Shape = tuple[int, ...]
+RunKey = tuple[Array, Array]  # separate words, which a loop need not slice apart in each round
 
 _STREAM_MULTIPLIER = np.uint32(0x9E3779B1)
 
@@ -28,7 +29,9 @@ def as_key(owner: str, key: Any) -> Array:
     if isinstance(key, int | np.integer):
         # `jax.random.key` drops the upper half of a seed unless x64 is on.
         high, low = divmod(checks.as_count(owner, "key", key, 0, 2**64 - 1), 2**32)
-        return jax.random.wrap_key_data(jnp.array([high, low], np.uint32), impl="threefry2x32")
+        return jax.random.wrap_key_data(
+            jnp.asarray(np.array([high, low], "u4")), impl="threefry2x32"
+        )
     if isinstance(key, jax.Array | np.ndarray):
         if key.ndim == 0 and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
             return key  # type: ignore[return-value]
@@ -64,16 +67,18 @@ def streams(key: Array, count: int) -> list[Array]:
     return [_key(*rest, stream * _STREAM_MULTIPLIER + np.uint32(i + 1)) for i in range(count)]
 
 
-def for_run(key: Array, index: Array) -> Array:
+def for_run(key: Array, index: Array) -> RunKey:
     """The key of one run. It shares no structure with `key`, or with other runs' keys."""
     key0, key1 = bits(key, (2,), index)
-    return _key(key0, key1, jnp.uint32(0), jnp.uint32(0))
+    return key0, key1
 
 
-def at_step(run_key: Array, step: Array) -> Array:
-    """The key for one round of a run's loop."""
-    key0, key1, _, stream = _words(run_key)
-    return _key(key0, key1, step.astype(jnp.uint32), stream)
+def at_step(run_key: RunKey, step: Array) -> Array:
+    """The key for one round of a run's loop. `step` is unsigned."""
+    key0, key1 = run_key
+    if step.dtype == jnp.uint64:
+        key0 += (step >> 32).astype(jnp.uint32)
+    return _key(key0, key1, step.astype(jnp.uint32), jnp.uint32(0))
 
 
 def bits(key: Array, shape: Shape, row: Array | int = 0) -> Array:

@@ -8,7 +8,10 @@ from jax import Array
 
 
 class Status(enum.IntEnum):
-    """Results hold these as int32, so `result.status == Status.TARGET` works on any shape."""
+    """Results hold these as int32, so `result.status == Status.TARGET` works on any shape.
+
+    The numbers are stored in checkpoints, so they never change.
+    """
 
     RUNNING = 0
     TARGET = 1
@@ -21,6 +24,13 @@ class Status(enum.IntEnum):
     ILL_CONDITIONED = 8
     DIVERGED = 9
     STAGNATED = 10
+    GENERATIONS = 11
+    PLATEAU = 12
+    LOST_DIVERSITY = 13
+    USER_RULE = 14
+    WALL_TIME = 15
+    INTERRUPTED = 16
+    NOT_STARTED = 17
 
     @property
     def reason(self) -> str:
@@ -45,6 +55,13 @@ _REASONS = {
     ),
     Status.DIVERGED: "Steps grew beyond tol_growth. The function may be unbounded below.",
     Status.STAGNATED: "Neither the best nor the median improved. Try a larger population.",
+    Status.GENERATIONS: "The limit on generations was reached.",
+    Status.PLATEAU: "The best fitness stopped improving.",
+    Status.LOST_DIVERSITY: "The population lost its diversity.",
+    Status.USER_RULE: "A function in `stop` ended the run.",
+    Status.WALL_TIME: "Time ran out during this run. With a checkpoint, the same call goes on.",
+    Status.INTERRUPTED: "This run was interrupted. With a checkpoint, the same call goes on.",
+    Status.NOT_STARTED: "The study ended before this run's first evaluation.",
 }
 
 

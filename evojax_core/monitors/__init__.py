@@ -3,6 +3,7 @@
 from evojax_core.monitors.drift import Drift, DriftLog
 from evojax_core.monitors.drift_table import DriftTable
 from evojax_core.monitors.genetic_drift import GeneticDrift, GeneticDriftLog
+from evojax_core.monitors.improvements import Improvements, ImprovementsLog
 from evojax_core.monitors.trace import Trace, TraceLog
 
 __all__ = [
@@ -11,6 +12,8 @@ __all__ = [
     "DriftTable",
     "GeneticDrift",
     "GeneticDriftLog",
+    "Improvements",
+    "ImprovementsLog",
     "Trace",
     "TraceLog",
 ]

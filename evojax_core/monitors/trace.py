@@ -5,16 +5,17 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.control import increment, select
+from evojax_core.core.algorithm import Batch
+from evojax_core.core.control import count_dtype, increment, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.struct import Struct, static
+from evojax_core.monitors.thinning import slot_ends
 
-_BUILT_IN = ("best", "mean", "diversity", "step_size")
+_BUILT_IN = ("best", "mean", "diversity", "step_size", "candidates")
 
 
 class TraceLog(Struct):
@@ -58,11 +59,9 @@ class TraceLog(Struct):
         return jnp.take_along_axis(values, index, axis=self.batches.ndim)
 
 
-def _last_batches(length: int) -> Array:
-    """The 1-based batch that each slot ends up holding. Until then it holds the latest."""
-    exact = length // 2
-    later = np.geomspace(exact, checks.MAX_COUNT, length - exact + 1)[1:].round()
-    return jnp.asarray(np.concatenate([np.arange(1, exact + 1), later]), jnp.int32)
+def _candidates(batch: Batch) -> Array:
+    leaves = [leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(batch.x)]
+    return jnp.where(batch.active[:, None], jnp.concatenate(leaves, 1), jnp.nan)
 
 
 class Trace(Monitor[TraceLog]):
@@ -70,7 +69,8 @@ class Trace(Monitor[TraceLog]):
 
     Args:
         *names: Any of "best" (the best fitness so far), "mean" (of the last batch's successful
-            evaluations), "diversity" and "step_size". By default "best" and "mean".
+            evaluations), "diversity", "step_size" and "candidates" (the batch as flat rows, NaN
+            where inactive). By default "best" and "mean".
         length: The number of records.
         **functions: More quantities, each a function from the state to an array.
     """
@@ -100,6 +100,7 @@ class Trace(Monitor[TraceLog]):
             "mean": lambda: search.fitness(log.mean),
             "diversity": lambda: search.algorithm.diversity(state, batch),
             "step_size": lambda: search.algorithm.step_size(state),
+            "candidates": lambda: _candidates(batch),
         }
         values = {name: built_in[name]() for name in self.names}
         return values | {name: jnp.asarray(function(state)) for name, function in self.functions}
@@ -108,7 +109,7 @@ class Trace(Monitor[TraceLog]):
         log = TraceLog({}, jnp.int32(0), jnp.int32(0), Cost.worst().value, Cost.worst().value)
         batch = jax.eval_shape(search.algorithm.ask, jax.random.key(0), state)
         shapes = jax.eval_shape(lambda batch: self._measure(search, log, state, batch), batch)
-        shapes["evaluations"] = log.batches
+        shapes["evaluations"] = jax.ShapeDtypeStruct((), count_dtype())
         records = {name: jnp.zeros((self.length, *s.shape), s.dtype) for name, s in shapes.items()}
         return log.replace(records=records)
 
@@ -119,7 +120,7 @@ class Trace(Monitor[TraceLog]):
             best=jnp.minimum(log.best, step.costs.value.min()),
             mean=select(succeeded.any(), mean, log.mean),
         )
-        is_full = (log.size == 0) | (log.batches >= _last_batches(self.length)[log.size - 1])
+        is_full = (log.size == 0) | (log.batches >= slot_ends(self.length)[log.size - 1])
         size = jnp.minimum(log.size + (told & is_full), self.length)
         values = self._measure(search, log, step.after, step.batch) | {
             "evaluations": step.evaluations

@@ -1,9 +1,8 @@
-"""What `run` and `study` return."""
+"""What `run` returns."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from jax import Array
 
 from evojax_core.core.space import PyTree
 from evojax_core.core.status import Status
@@ -24,17 +23,21 @@ class Result(Struct):
             the run is censored, and this is its length.
         state: The algorithm's last state.
         logs: Each monitor's log, by name.
+        configuration: The settings of the call, as text. It is no part of the pytree, so it is
+            None after a transformation.
     """
 
     best_x: PyTree
-    best_fitness: Array
-    evaluations: Array
-    failures: Array
-    status: Array
-    hit: Array
-    hitting_time: Array
+    best_fitness: Any
+    evaluations: Any
+    failures: Any
+    status: Any
+    hit: Any
+    hitting_time: Any
     state: Any
     logs: dict[str, Any]
+
+    configuration: ClassVar[dict[str, str] | None] = None
 
     @property
     def reason(self) -> Any:

@@ -1,94 +1,72 @@
-"""Many independent runs, over a grid of hyperparameters, in one compilation."""
+"""Many independent runs, over a grid of settings."""
 
-import functools
-import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 
 from evojax_core.core import checks, random
-from evojax_core.core.algorithm import Algorithm
 from evojax_core.core.monitor import Monitor
-from evojax_core.core.struct import static
-from evojax_core.running import sweep as sweeping
-from evojax_core.running.result import Result
-from evojax_core.running.run import Task, execute
-from evojax_core.running.summary import summary_row, table
-
-
-class Study(Result):
-    """The fields of a `Result`, each with leading axes [*swept names, runs]."""
-
-    grid: sweeping.Grid = static()
-    has_target: bool = static()
-
-    @property
-    def sweep(self) -> dict[str, tuple[Any, ...]]:
-        """The values along each swept axis."""
-        return dict(self.grid)
-
-    def summary_rows(self) -> list[dict[str, str]]:
-        """The cells of `summary`, one dict for each point of the sweep."""
-        fields = (
-            self.best_fitness,
-            self.evaluations,
-            self.failures,
-            self.status,
-            self.hit,
-            self.hitting_time,
-        )
-        columns = [jax.device_get(field).reshape(-1, field.shape[-1]) for field in fields]
-        return [
-            {name: f"{value:g}" for name, value in point.items()}
-            | summary_row(self.has_target, *runs)
-            for point, *runs in zip(sweeping.points(self.grid), *columns, strict=True)
-        ]
-
-    def summary(self) -> str:
-        """A table with one row for each point of the sweep."""
-        return table(self.summary_rows())
-
-
-@functools.partial(jax.jit, static_argnames="shape")
-def _execute_all(swept: Any, shared: Any, task: Task, key: Array, shape: tuple[int, ...]) -> Result:
-    def at_point(point: Any) -> Result:
-        algorithm = sweeping.merge(point, shared)
-        return jax.vmap(lambda index: execute(algorithm, task, key, index))(jnp.arange(shape[-1]))
-
-    if len(shape) == 1:  # a second vmap only adds tracing time
-        return at_point(swept)
-    result = jax.vmap(at_point, axis_size=math.prod(shape[:-1]))(swept)
-    return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[2:]), result)
+from evojax_core.running.experiment import LARGE_FIELDS, Experiment
+from evojax_core.running.plan import CANNOT_TRACE
+from evojax_core.running.study_result import Study
+from evojax_core.running.sweep import Point, read_axes
+from evojax_core.running.task import Task
+from evojax_core.running.team import Team
 
 
 def study(
-    algorithm: Algorithm[Any],
+    algorithm: Any,
     problem: Any,
     key: Array | int,
     *,
     runs: int,
-    budget: int,
-    target: float | None = None,
-    sweep: Mapping[str, Sequence[float]] | None = None,
+    budget: int | None = None,
+    target: Any = None,
+    stop: Any = None,
+    sweep: Mapping[str, Any] | None = None,
     monitors: Mapping[str, Monitor[Any]] | None = None,
+    keep: Collection[str] = LARGE_FIELDS,
+    chunk: int | None = None,
+    devices: Sequence[Any] | None = None,
+    split: str = "runs",
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
 ) -> Study:
-    """Independent runs at each point of a grid.
+    """Independent runs at each point of a grid. Ctrl-C returns the study so far.
 
     Run i has the same random numbers at every point, and `run(..., index=i)` repeats it alone.
 
     Args:
+        algorithm: An algorithm, or a function that makes one from the problem. A list of them, or
+            a dict by label, adds an axis named "algorithm".
+        problem: As for `run`. A list or dict adds an axis named "problem".
         runs: The number of independent runs at each point.
-        sweep: Lists of values by hyperparameter, such as `{"sigma": [0.1, 1.0]}` or
-            `{"mutation.rate": [0.01, 0.02]}`. Each name adds an axis, in this order.
+        target: A number, or a function that gives one for each problem.
+        sweep: Lists of values by name, such as "sigma", "mutation.rate", "problem.condition" or
+            "budget". Each name adds an axis, in this order.
+        keep: Which of the large fields "best_x", "state" and "logs" to return.
+        chunk: How many runs a device takes at a time. The default is sized for speed and memory.
+        devices: By default all, those of other `jax.distributed` processes included.
+        split: What the devices divide: the "runs", or the evaluation of each "population".
 
-    The other arguments are those of `run`; `budget` is per run.
+    The other arguments are those of `run`; `budget` is for each run.
     """
-    task = Task.of("study", algorithm, problem, budget, target, monitors)
-    grid = sweeping.read_grid({} if sweep is None else sweep)
-    swept, shared = sweeping.stack(algorithm, grid)
-    shape = (*(len(values) for _, values in grid), checks.as_count("study", "runs", runs))
-    result = _execute_all(swept, shared, task, random.as_key("study", key), shape)
-    return Study(**vars(result), grid=grid, has_target=target is not None)
+    if checks.is_traced(key) or checks.is_under_jit():
+        raise TypeError(CANNOT_TRACE)
+    names = [keep] if isinstance(keep, str) else keep
+    if not isinstance(names, Collection) or not set(names) <= set(LARGE_FIELDS):
+        raise ValueError(checks.complaint("study", "keep", keep, f"Pass some of {LARGE_FIELDS}"))
+    experiment = Experiment(
+        "study",
+        Point(algorithm, problem, budget, target),
+        random.as_key("study", key),
+        lambda point: Task.of("study", *point, monitors, stop),
+        stop,
+        axes=read_axes(algorithm, problem, sweep),
+        runs=checks.as_count("study", "runs", runs),
+        keep=tuple(name for name in LARGE_FIELDS if name in names),
+    )
+    chunk = None if chunk is None else checks.as_count("study", "chunk", chunk)
+    return experiment.perform(Team("study", devices, split), chunk, checkpoint, progress)

@@ -1,45 +1,35 @@
-"""A study as a plain-text table."""
+"""One row of a study's summary."""
 
-import collections
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from evojax_core.core.status import Status
+from evojax_core.running import censoring
+from evojax_core.running.result import Result
 
 
-def summary_row(
-    has_target: bool,
-    fitness: Any,
-    evaluations: Any,
-    failures: Any,
-    status: Any,
-    hit: Any,
-    hitting_time: Any,
-) -> dict[str, str]:
-    """The statistics of the runs at one point."""
-    row = {"runs": str(len(status))}
+def summary_row(runs: Result, has_target: bool, maximize: bool) -> dict[str, Any]:
+    started = runs.status != Status.NOT_STARTED
+    row: dict[str, Any] = {"runs": int(started.sum())}
     if has_target:
-        # Censored runs add their evaluations, but no success.
-        expected = hitting_time.sum(dtype=np.int64) / hit.sum() if hit.any() else np.inf
-        row |= {"hits": str(hit.sum()), "ERT": f"{expected:.1f}"}
-    found = np.sort(fitness[status != Status.ALL_FAILED].astype(np.float64))
-    quartiles = (
-        np.quantile(found, [0.25, 0.5, 0.75], method="nearest") if len(found) else [np.nan] * 3
-    )
-    endings = collections.Counter(Status(code).name.lower() for code in status).most_common()
+        expected = censoring.expected_running_time(runs.hitting_time[started], runs.hit[started])
+        row |= {"hits": int(runs.hit.sum()), "ERT": float(expected)}
+    sign = -1 if maximize else 1
+    costs = sign * runs.best_fitness[started].astype(float)
+    levels = [0.25, 0.5, 0.75][::sign]
+    low, median, high = (sign * censoring.quantiles(costs, levels)).tolist()
+    counts = np.bincount(runs.status)
+    endings = [
+        f"{Status(int(code)).name.lower()} {counts[code]}"
+        for code in np.argsort(-counts, kind="stable")
+        if counts[code]
+    ]
     return row | {
-        "median best": f"{quartiles[1]:.6g}",
-        "quartiles": f"{quartiles[0]:.4g} to {quartiles[2]:.4g}",
-        "mean evaluations": f"{evaluations.mean(dtype=np.float64):.1f}",
-        "failures": str(failures.sum(dtype=np.int64)),
-        "ended by": ", ".join(f"{name} {count}" for name, count in endings),
+        "median best": median,
+        "25%": low,
+        "75%": high,
+        "mean evaluations": float(runs.evaluations.sum(dtype=float) / max(row["runs"], 1)),
+        "failures": int(runs.failures.sum(dtype=np.int64)),
+        "ended by": ", ".join(endings),
     }
-
-
-def table(rows: Sequence[Mapping[str, str]]) -> str:
-    """Rows with the same keys, under those keys as headings."""
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,79 +1,136 @@
-"""A grid of hyperparameters as one algorithm whose leaves have a leading axis."""
+"""A grid of settings, and the algorithm and problem at each of its points."""
 
+import collections
 import dataclasses
 import itertools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from evojax_core.core import checks
+from evojax_core.core.algorithm import Algorithm
+from evojax_core.core.problem import Problem
 from evojax_core.core.struct import Struct
+from evojax_core.running.objective import as_problem
+from evojax_core.storage.configuration import name_of
 
-Grid = tuple[tuple[str, tuple[Any, ...]], ...]
+
+class Axis(NamedTuple):
+    name: str
+    labels: tuple[Any, ...]
+    values: tuple[Any, ...]
 
 
-def read_grid(sweep: Any) -> Grid:
+class Point(NamedTuple):
+    algorithm: Algorithm[Any]
+    problem: Problem
+    budget: Any
+    target: Any
+
+
+def read_axes(algorithm: Any, problem: Any, sweep: Any) -> list[Axis]:
+    """Several algorithms or problems are axes too, before those of `sweep`."""
+    sweep = {} if sweep is None else sweep
     example = "a dict of lists, such as {'sigma': [0.1, 1.0]}"
     checks.instance("study", "sweep", sweep, Mapping, example)
-    grid = []
-    for name, values in sweep.items():
-        numbers = np.asarray(values)
-        if numbers.ndim != 1 or numbers.size == 0 or numbers.dtype.kind not in "iuf":
-            fix = "Pass a list of numbers; compare other settings with one study each"
-            raise ValueError(checks.complaint("study", f"sweep[{name!r}]", values, fix))
-        grid.append((name, tuple(numbers.tolist())))
-    return tuple(grid)
+    several = {
+        name: value
+        for name, value in (("algorithm", algorithm), ("problem", problem))
+        if isinstance(value, Mapping | list | tuple)
+    }
+    if twice := several.keys() & sweep.keys():
+        raise ValueError(f"study: {twice.pop()!r} has a list of values twice. Keep one of them.")
+    return [_axis(name, values) for name, values in (several | dict(sweep)).items()]
 
 
-def points(grid: Grid) -> list[dict[str, Any]]:
-    """Every combination, with the last name varying fastest."""
-    names = [name for name, _ in grid]
-    combinations = itertools.product(*(values for _, values in grid))
-    return [dict(zip(names, values, strict=True)) for values in combinations]
+def _axis(name: Any, given: Any) -> Axis:
+    checks.instance("study", "a name in sweep", name, str, "a string, such as 'sigma'")
+    if isinstance(given, jax.Array):
+        given = np.asarray(given)
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | Set)
+    values = []
+    if is_list and getattr(given, "shape", None) != ():
+        values = list(given.values() if isinstance(given, Mapping) else given)
+    if not values:
+        fix = "Pass a list of values, or a dict of them by label"
+        raise ValueError(checks.complaint("study", f"sweep[{name!r}]", given, fix))
+    values = list(map(_plain, values))
+    names = map(_plain, given) if isinstance(given, Mapping) else values
+    labels = [_label(value, isinstance(given, Mapping)) for value in names]
+    counts = collections.Counter(label for label in labels if isinstance(label, str))
+    labels = [f"{label} #{i}" if counts[label] > 1 else label for i, label in enumerate(labels)]
+    return Axis(name, tuple(labels), tuple(values))
 
 
-def _with(struct: Struct, changes: Mapping[str, Any]) -> Struct:
+def _plain(value: Any) -> Any:
+    is_number = isinstance(value, np.generic | np.ndarray | jax.Array) and value.ndim == 0
+    return value.item() if is_number else value
+
+
+def _label(value: Any, is_key: bool = False) -> Any:
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if is_key:
+        return str(value)
+    if isinstance(value, Struct):
+        settings = [getattr(value, field.name) for field in dataclasses.fields(value)]
+        if all(setting is None or isinstance(setting, int | float | str) for setting in settings):
+            return repr(value)
+    is_numbers = isinstance(value, np.ndarray | jax.Array | list | tuple)
+    return np.array2string(np.asarray(value), threshold=6) if is_numbers else name_of(value)
+
+
+def problem_label(problem: Problem) -> str:
+    return str(_label(problem))
+
+
+def points(owner: str, axes: list[Axis], base: Point) -> Iterator[Point]:
+    """Every combination, with the last axis varying fastest. Constructors validate each."""
+    problems: dict[tuple[int, ...], Problem] = {}
+    on_problem = [axis.name.partition(".")[0] == "problem" for axis in axes]
+    for position in itertools.product(*(range(len(axis.values)) for axis in axes)):
+        changes = {axis.name: axis.values[i] for axis, i in zip(axes, position, strict=True)}
+        algorithm, problem, budget, target = (
+            changes.pop(name, default) for name, default in base._asdict().items()
+        )
+        fields = {name: changes.pop(name) for name in list(changes) if name.startswith("problem.")}
+        instance = tuple(itertools.compress(position, on_problem))
+        if instance not in problems:
+            fields = {name.removeprefix("problem."): value for name, value in fields.items()}
+            problems[instance] = _with(as_problem(owner, problem), fields)
+        problem = problems[instance]
+        if callable(algorithm) and not isinstance(algorithm, type):
+            algorithm = algorithm(problem)
+        examples = "an algorithm, such as CMAES(space)"
+        checks.instance(owner, "algorithm", algorithm, Algorithm, examples)
+        target = target(problem) if callable(target) else target
+        yield Point(_with(algorithm, changes), problem, budget, target)
+
+
+def _with(struct: Any, changes: Mapping[str, Any]) -> Any:
     """`replace`, where "mutation.rate" reaches into a field."""
-    fields = dataclasses.fields(struct)
-    leaves = [f.name for f in fields if not f.metadata.get("static") and f.name != "space"]
+    if not changes:
+        return struct
+    names = [field.name for field in dataclasses.fields(struct)]
     direct, nested = {}, dict[str, dict[str, Any]]()
     for path, value in changes.items():
         name, _, rest = path.partition(".")
-        if name not in leaves or (rest and not isinstance(struct.resolved(name), Struct)):
+        if name not in names:
             raise ValueError(
-                f"study: {path!r} of {type(struct).__name__} cannot be swept. Choose from "
-                f"{leaves}; sizes and modes need one study each."
+                f"study: {type(struct).__name__} has no {name!r} to sweep. Choose from {names}."
             )
         if rest:
             nested.setdefault(name, {})[rest] = value
         else:
             direct[name] = value
-    inner = {name: _with(struct.resolved(name), rest) for name, rest in nested.items()}
-    return struct.replace(**direct, **inner)
-
-
-def stack(algorithm: Struct, grid: Grid) -> tuple[Any, Any]:
-    """The points' leaves that differ, stacked, and those that they share.
-
-    Each is a pytree like the algorithm, with None for the leaves of the other. Every point is
-    validated by the algorithm's constructor.
-    """
-    variants = [_with(algorithm, point) for point in points(grid)]
-    shared = jax.tree.map(lambda *leaves: leaves[0] if _same(*leaves) else None, *variants)
-    swept = jax.tree.map(lambda *leaves: None if _same(*leaves) else np.stack(leaves), *variants)
-    return swept, shared
-
-
-def merge(point: Any, shared: Any) -> Any:
-    """The algorithm at one point, from the two parts that `stack` made."""
-    return jax.tree.map(lambda a, b: b if a is None else a, point, shared, is_leaf=_is_none)
-
-
-def _same(first: Any, *others: Any) -> bool:
-    return all(other is first for other in others)
-
-
-def _is_none(node: Any) -> bool:
-    return node is None
+    struct = struct.replace(**direct) if direct else struct
+    for name, inner in nested.items():
+        if not isinstance(struct.resolved(name), Struct):
+            raise ValueError(
+                f"study: {name!r} of {type(struct).__name__} has no {next(iter(inner))!r} to sweep. "
+                f"Choose from {names}."
+            )
+        struct = struct.replace(**{name: _with(struct.resolved(name), inner)})
+    return struct

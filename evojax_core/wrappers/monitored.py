@@ -9,7 +9,7 @@ from jax import Array
 
 from evojax_core.core import checks
 from evojax_core.core.algorithm import Algorithm, Batch, State
-from evojax_core.core.control import increment, tally
+from evojax_core.core.control import count_dtype, increment, tally
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.space import Space
@@ -65,6 +65,10 @@ class Monitored(Algorithm[MonitoredState]):
     def chunk_size(self) -> int:
         return self.algorithm.chunk_size
 
+    @property
+    def period(self) -> int:
+        return self.algorithm.period
+
     def status(self, state: MonitoredState) -> Array:
         return self.algorithm.status(state.inner)
 
@@ -75,10 +79,10 @@ class Monitored(Algorithm[MonitoredState]):
         return self.algorithm.step_size(state.inner)
 
     def diversity(self, state: MonitoredState, batch: Batch) -> Array:
-        return self.algorithm.diversity(state.inner, _told(batch))
+        return self.algorithm.diversity(state.inner, self.inner_batch(batch))
 
     def rows(self, state: MonitoredState, batch: Batch, start: Array, count: int) -> Array:
-        return self.algorithm.rows(state.inner, _told(batch), start, count)
+        return self.algorithm.rows(state.inner, self.inner_batch(batch), start, count)
 
     @property
     def _search(self) -> Search:
@@ -90,14 +94,15 @@ class Monitored(Algorithm[MonitoredState]):
     def _init(self, key: Array) -> MonitoredState:
         inner = self.algorithm._init(key)
         logs = {name: monitor.init(self._search, inner) for name, monitor in self.monitors.items()}
-        return MonitoredState(inner, logs, jnp.int32(0), jnp.int32(0))
+        zero = jnp.zeros((), count_dtype())
+        return MonitoredState(inner, logs, zero, zero)
 
     def _ask(self, key: Array, state: MonitoredState) -> Batch:
         batch = self.algorithm._ask(key, state.inner)
         return Batch(batch.x, batch.genomes, batch.active, (batch.extra, batch.active))
 
     def _tell(self, key: Array, state: MonitoredState, batch: Batch, costs: Cost) -> MonitoredState:
-        before, told, asked = state.inner, _told(batch), batch.extra[1]
+        before, told, asked = state.inner, self.inner_batch(batch), batch.extra[1]
         after = self.algorithm._learn(key, before, told, costs)
         charged, failed = tally(batch.active, batch.active & costs.failed)
         evaluations = increment(state.evaluations, charged)
@@ -121,7 +126,6 @@ class Monitored(Algorithm[MonitoredState]):
     def _solution(self, state: MonitoredState) -> Array:
         return self.algorithm._solution(state.inner)
 
-
-def _told(batch: Batch) -> Batch:
-    """The inner algorithm's batch, with any rows that were switched off since."""
-    return Batch(batch.x, batch.genomes, batch.active, batch.extra[0])
+    def inner_batch(self, batch: Batch) -> Batch:
+        """The inner algorithm's batch, with any rows that were switched off since."""
+        return Batch(batch.x, batch.genomes, batch.active, batch.extra[0])

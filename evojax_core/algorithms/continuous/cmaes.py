@@ -101,6 +101,10 @@ class CMAES(Algorithm[CMAESState]):
     def parameters(self) -> CMAParameters:
         return cma_parameters(self.space.size, self.batch_size, self.active)
 
+    @property
+    def period(self) -> int:
+        return self.parameters.refresh_gap
+
     def covariance(self, state: CMAESState) -> Array:
         """sigma^2 C."""
         scaled = state.sigma * self._aspect[:, None] * state.factor
@@ -206,7 +210,7 @@ class CMAES(Algorithm[CMAESState]):
     def _learn(self, key: Array, state: CMAESState, batch: Batch, costs: Cost) -> CMAESState:
         # Refreshing last means that the other generations never copy A.
         state = super()._learn(key, state, batch, costs)
-        return when(state.age >= self.parameters.refresh_gap, self._refresh, state)
+        return when(state.age >= self.period, self._refresh, state)
 
     def _refresh(self, state: CMAESState) -> CMAESState:
         """Move B into A. With L L^T = B, the product A L is the Cholesky factor of C."""

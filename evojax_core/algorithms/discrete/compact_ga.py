@@ -68,6 +68,11 @@ class CompactGA(Algorithm[CompactGAState]):
         """Which frequencies are at a margin, or at 0 or 1 if there are no margins."""
         return self._positions(jnp.abs(state.offsets) >= self._largest_offset)
 
+    def diversity(self, state: CompactGAState, batch: Batch) -> Array:
+        """The expected Hamming distance between two samples."""
+        rare = self._positions(self._rare_frequencies(state))
+        return 2 * (rare * (1 - rare)).sum()
+
     def _positions(self, rows: Array) -> Array:
         return rows.reshape(*rows.shape[:-2], -1)[..., : self.space.n]
 

@@ -1,0 +1,7 @@
+"""Figures of studies. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
+
+from evojax_core.plots.curves import convergence, ecdf
+from evojax_core.plots.landscape import animate
+from evojax_core.plots.sweeps import heatmap, sweep
+
+__all__ = ["animate", "convergence", "ecdf", "heatmap", "sweep"]

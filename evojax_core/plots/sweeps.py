@@ -1,0 +1,118 @@
+"""A statistic across the points of a sweep."""
+
+from typing import Any
+
+import numpy as np
+
+from evojax_core import analysis
+from evojax_core.analysis.sample import Sample, at_each_point, label_text
+from evojax_core.core import checks
+from evojax_core.plots.canvas import add_legend, axes_or_new, literal, scale_for, styles
+from evojax_core.running.study_result import Study
+
+_TITLES = {
+    "ert": "expected running time (evaluations)",
+    "success_rate": "success rate",
+    "best_fitness": "median best fitness",
+}
+_MOST_CELL_LABELS = 150
+
+
+def _measure(owner: str, study: Study, metric: str | None, **options: Any) -> tuple[Any, str]:
+    checks.instance(owner, "study", study, Study, "a study with a sweep")
+    metric = metric or ("best_fitness" if study.case.target is None else "ert")
+    if metric not in _TITLES:
+        raise ValueError(checks.complaint(owner, "metric", metric, f"Pass one of {list(_TITLES)}"))
+
+    def quartiles(sample: Sample) -> Any:
+        levels = [0.25, 0.5, 0.75][:: sample.sign]
+        at_end = sample.quantiles(sample.final[:, None], [sample.lengths.max()], levels)
+        low, median, high = sample.sign * at_end[:, 0]
+        return analysis.Estimate(median, low, high)
+
+    if metric == "best_fitness":
+        return at_each_point(owner, study, quartiles), _TITLES[metric]
+    estimate = analysis.ert(study, **options) if metric == "ert" else analysis.success_rate(study)
+    return estimate, _TITLES[metric]
+
+
+def sweep(
+    study: Study, name: str | None = None, metric: str | None = None, *, ax: Any = None
+) -> Any:
+    """A statistic against one swept name, with a line for each combination of the others.
+
+    Args:
+        name: By default the last.
+        metric: "ert" or "success_rate", with 95% intervals, or "best_fitness", with quartiles.
+            By default "ert" if there is a target. A triangle above the axes marks an infinite value.
+    """
+    estimate, title = _measure("sweep", study, metric)
+    others = study.sweep
+    name = next(reversed(others), None) if name is None else name
+    if name not in others:
+        raise ValueError(checks.complaint("sweep", "name", name, f"The study swept {list(others)}"))
+    axis, values = list(others).index(name), others.pop(name)
+    is_numeric = all(type(value) in (int, float) for value in values)
+    x = np.array(values, float) if is_numeric else np.arange(len(values))
+    order = np.argsort(x)
+    rows = np.moveaxis(np.stack(estimate, -1), axis, -2).reshape(-1, len(x), 3)[:, order]
+    labels = [
+        {key: own[i] for (key, own), i in zip(others.items(), index, strict=True)}
+        for index in np.ndindex(*map(len, others.values()))
+    ]
+    ax, lines, x = axes_or_new(ax), [], x[order]
+    if is_numeric:
+        ax.set_xscale(**scale_for(x))
+    else:
+        ax.set_xticks(x, list(map(literal, values)))
+    ax.set_yscale(**scale_for(rows if title != _TITLES["success_rate"] else []))
+    ceiling = np.max(rows, where=np.isfinite(rows), initial=0)
+    for label, row, style in zip(labels, rows, styles(labels), strict=True):
+        value, low, high = row.T
+        style = style if is_numeric else style | {"linestyle": "none"}
+        text = literal(label_text(label) or study.case.algorithm)
+        lines += ax.plot(x, value, marker="o", label=text, **style)
+        finite = np.isfinite(value)
+        ax.vlines(
+            x[finite], low[finite], np.minimum(high[finite], ceiling), style["color"], alpha=0.6
+        )
+        if (infinite := x[value == np.inf]).size:
+            height = np.full(len(infinite), 1 + 0.025 * len(lines))
+            top = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            ax.plot(infinite, height, "^", color=style["color"], **top)
+    ax.set(xlabel=literal(name), ylabel=title)
+    add_legend(ax, lines)
+    return ax
+
+
+def heatmap(study: Study, metric: str | None = None, *, ax: Any = None) -> Any:
+    """`sweep`'s statistic over two swept names: the first runs up, and the second across."""
+    from matplotlib import colormaps, colors
+
+    estimate, title = _measure("heatmap", study, metric, resamples=1)
+    if len(study.grid) != 2:
+        raise ValueError(
+            f"heatmap: the study swept {list(study.sweep)}, not two names. Fix the others with "
+            "`study.at(name=value)`."
+        )
+    values, ax = np.ma.masked_invalid(estimate.value), axes_or_new(ax)
+    is_rate = title == _TITLES["success_rate"]
+    norm = colors.Normalize(0, 1) if is_rate else colors.Normalize()
+    if not is_rate and scale_for(estimate.value)["value"] == "log":
+        norm = colors.LogNorm()
+    palette = colormaps["viridis"].with_extremes(bad="0.85")
+    image = ax.imshow(values, palette, norm, aspect="auto", origin="lower")
+    ax.figure.colorbar(image, ax=ax, label=title)
+    for axis, (name, labels) in zip((ax.yaxis, ax.xaxis), study.grid, strict=True):
+        shown = range(0, len(labels), -(-len(labels) // 10))
+        texts = [
+            f"{labels[i]:.3g}" if type(labels[i]) is float else literal(labels[i]) for i in shown
+        ]
+        axis.set_ticks(shown, texts)
+        axis.set_label_text(literal(name))
+    for cell in np.ndindex(values.shape) if values.size <= _MOST_CELL_LABELS else ():
+        value = estimate.value[cell]
+        color = "white" if np.isfinite(value) and norm(value) < 0.55 else "black"
+        digits = f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+        ax.text(*cell[::-1], digits, ha="center", va="center", color=color, fontsize="small")
+    return ax

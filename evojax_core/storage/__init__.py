@@ -1,0 +1,1 @@
+"""Pytrees on disk, with the configuration that they came from."""

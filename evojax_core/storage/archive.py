@@ -1,0 +1,113 @@
+"""One pytree in one orbax checkpoint. docs/storage.md describes the format."""
+
+import pathlib
+import zlib
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evojax_core.core.keys import unwrap_keys, wrap_keys
+from evojax_core.storage import structure
+from evojax_core.storage.configuration import Configuration, require_same
+
+FORMAT = 1
+
+
+class DamagedError(ValueError):
+    pass
+
+
+def _checkpointer() -> Any:
+    import orbax.checkpoint as ocp  # slow to import
+
+    # Each process writes a folder of its own, so none waits for another.
+    me = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+
+
+def _checksum(array: Any) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+
+
+def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
+    """Write a new folder, which appears only once it is whole."""
+    tree = unwrap_keys(tree)
+    entries: list[dict[str, Any]] = []
+    arrays = {"format": np.array(FORMAT)}  # orbax refuses a checkpoint without arrays
+    for number, (keys, leaf) in enumerate(jax.tree.leaves_with_path(tree)):
+        place = jax.tree_util.keystr(keys)
+        if type(leaf) in (bool, int, float, str):
+            entries.append({"path": place, "value": leaf})
+            continue
+        array = np.asarray(leaf)
+        if not (array.dtype == bool or jnp.issubdtype(array.dtype, jnp.number)):
+            raise TypeError(f"save: value{place} is {leaf!r}. Pass arrays, numbers or strings.")
+        entries.append(
+            {"path": place, "shape": list(array.shape), "dtype": array.dtype.name}
+            | {"jax": isinstance(leaf, jax.Array), "crc32": _checksum(array)}
+        )
+        if array.size:
+            arrays[str(number)] = array
+    header = {"evojax_core": FORMAT, "configuration": configuration, "leaves": entries}
+    header["structure"] = structure.encode(tree)
+    try:
+        _checkpointer().save(path, arrays, custom_metadata=header)
+    except (OSError, ValueError) as error:
+        raise OSError(f"{path} cannot be written: {error}. Nothing was removed.") from error
+
+
+def read(
+    path: pathlib.Path, configuration: Configuration | None = None, like: Any = None
+) -> tuple[Any, Configuration]:
+    """The pytree and its configuration, which must agree with `configuration` if that is given."""
+    damaged = f"{path} is damaged, or evojax_core did not write it"
+    try:
+        header = _checkpointer().metadata(path).custom_metadata
+        version = header["evojax_core"]
+    except Exception as error:  # orbax has no common class for these
+        raise DamagedError(f"{damaged}: its header cannot be read. Nothing was changed.") from error
+    if version > FORMAT:
+        raise ValueError(f"{path} has format {version}, not {FORMAT}. Upgrade evojax_core.")
+    if configuration is not None:
+        require_same(path, header["configuration"], configuration)
+    try:
+        arrays = _checkpointer().restore(path)
+        leaves = [_leaf(entry, arrays.get(str(i))) for i, entry in enumerate(header["leaves"])]
+    except Exception as error:
+        raise DamagedError(f"{damaged}: its arrays cannot be read. Nothing was changed.") from error
+    if like is None:
+        tree = structure.decode(header["structure"], iter(leaves))
+    else:
+        tree = _in_containers_of(like, path, header["leaves"], leaves)
+    return wrap_keys(tree), header["configuration"]
+
+
+def _leaf(entry: dict[str, Any], stored: Any) -> Any:
+    if "value" in entry:
+        return entry["value"]
+    dtype = jnp.dtype(entry["dtype"])
+    array = np.zeros(entry["shape"], dtype) if 0 in entry["shape"] else np.asarray(stored)
+    if _checksum(array) != entry["crc32"]:
+        raise ValueError(f"The checksum of value{entry['path']} is wrong.")
+    # Without x64, JAX would round a float64 array.
+    fits = jax.dtypes.canonicalize_dtype(dtype) == dtype
+    return jnp.asarray(array) if entry["jax"] and fits else array
+
+
+def _in_containers_of(like: Any, path: pathlib.Path, entries: Any, leaves: list[Any]) -> Any:
+    containers: Any
+    pairs, containers = jax.tree.flatten_with_path(unwrap_keys(like))
+    wanted = {jax.tree_util.keystr(keys): np.shape(leaf) for keys, leaf in pairs}
+    found = {entry["path"]: leaf for entry, leaf in zip(entries, leaves, strict=True)}
+    for place in wanted | found:
+        shape = np.shape(found[place]) if place in found else "nothing"
+        if wanted.get(place, "nothing") != shape:
+            raise ValueError(
+                f"load: at value{place}, {path} has {shape} and `like` has "
+                f"{wanted.get(place, 'nothing')}. Pass a pytree of the same form."
+            )
+    return containers.unflatten(found[place] for place in wanted)
