@@ -1,5 +1,6 @@
 """A bad argument is refused at once, with a message that names it."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax

@@ -44,7 +44,7 @@ def sweep(
     Args:
         name: By default the last.
         metric: "ert" or "success_rate", with 95% intervals, or "best_fitness", with quartiles.
-            By default "ert" if there is a target. A triangle above the axes marks an infinite value.
+            By default "ert" if there is a target. A triangle above the axes marks infinity.
     """
     estimate, title = _measure("sweep", study, metric)
     others = study.sweep

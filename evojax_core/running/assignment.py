@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from evojax_core.core import random
-from evojax_core.core.keys import unwrap_keys
+from evojax_core.core.keys import unwrap_keys, wrap_keys
 from evojax_core.core.problem import Problem
 from evojax_core.core.space import Space
 from evojax_core.running.course import Course, Run
@@ -33,6 +33,7 @@ def _first_step(plan: Plan) -> Run:
 
 
 def _evaluate_one(problem: Problem, space: Space, key: Any, genome: Any) -> Any:
+    problem, key = wrap_keys((problem, key))
     return fitness_of(problem, space, random.standard_key(key, jnp.int32(0)), genome)
 
 

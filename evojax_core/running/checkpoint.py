@@ -1,4 +1,4 @@
-"""Snapshots of a study in progress. Each process keeps its own in one shared or separate folder."""
+"""Snapshots of a study in progress."""
 
 import dataclasses
 import pathlib
@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 import jax
+import numpy as np
 
 from evojax_core.core.struct import Struct, static
 from evojax_core.running.ledger import Ledger
@@ -15,18 +16,18 @@ from evojax_core.storage import archive
 from evojax_core.storage.configuration import Configuration
 from evojax_core.storage.shelf import Shelf
 
-SAVED = "saved"
+SAVED, SNAPSHOT = "saved", "snapshot"
 
 _SHORTEST_GAP, _LONGEST_GAP = 1.0, 60.0
 _MOST_TIME_SHARE = 0.05
 
 
 class Snapshot(Struct):
-    """The ledger, and the lanes of the part in progress. `single` marks a call of `run`."""
+    """The ledger, and each process's lanes in the part in progress. `single` marks a `run`."""
 
     ledger: Ledger
     part: int
-    worker: Any
+    workers: list[Any]
     single: bool = static()
 
     def outcome(self, configuration: Configuration, on_device: bool) -> Result:
@@ -41,58 +42,51 @@ class Snapshot(Struct):
         return result
 
 
-def snapshots(folder: pathlib.Path, rank: int) -> Shelf:
-    return Shelf(folder, f"process-{rank}-snapshot")
-
-
-def read_snapshot(shelf: Shelf, number: int, configuration: Configuration | None) -> Any:
+def read_latest(shelf: Shelf, configuration: Configuration | None) -> tuple[Any, Configuration]:
+    *older, latest = shelf.numbers()
     try:
-        return archive.read(shelf.path(number), configuration)
+        return archive.read(shelf.path(latest), configuration)
     except archive.DamagedError as error:
-        for older in [other for other in shelf.numbers() if other < number][-1:]:
-            error.add_note(f"Move it away to go on from {shelf.path(older).name}.")
+        if older:
+            error.add_note(f"Move it away to go on from {shelf.path(older[-1]).name}.")
         raise
 
 
 class Checkpoint:
+    """Every process reads the folder, and the first one writes it."""
+
     def __init__(self, folder: pathlib.Path, configuration: Configuration, team: Team) -> None:
-        if Shelf(folder, SAVED).numbers():
-            raise ValueError(f"{folder} holds a value from `save`. Choose another checkpoint.")
-        self._shelf, self._configuration = snapshots(folder, team.rank), configuration
-        self._team, self._number = team, -1
+        self._shelf, self._configuration, self._team = Shelf(folder, SNAPSHOT), configuration, team
+        self._number = -1
         self._start = self._due = time.monotonic()
 
-    def restore(self, blank: Snapshot) -> Snapshot:
-        """The latest snapshot, or `blank`. Unless all is done it saves, to prove that it can."""
-        snapshot, numbers = blank, self._shelf.numbers()
-        if numbers:
-            self._number = numbers[-1]
-            snapshot, _ = read_snapshot(self._shelf, self._number, self._configuration)
-        # A kill may fall between the saves of two processes, so they go back to a common one.
-        latest = self._team.share(self._number)
-        common = int(latest.min())
-        if latest.max() > common + 1:
+    def restore(self, snapshot: Snapshot) -> Snapshot:
+        """The latest snapshot, or else this one. It saves at once, to prove that it can."""
+        folder = self._shelf.folder
+        with self._team.together():
+            if Shelf(folder, SAVED).numbers():
+                raise ValueError(f"{folder} holds a value from `save`. Choose another checkpoint.")
+            if numbers := self._shelf.numbers():
+                self._number = numbers[-1]
+                snapshot, _ = read_latest(self._shelf, self._configuration)
+        if np.ptp(self._team.share(self._number)):
             raise ValueError(
-                f"The processes' latest snapshots in {self._shelf.folder} have the numbers "
-                f"{latest.tolist()} (-1 for none). Give each process the folder that it had."
+                f"The processes see different files in {folder}. Pass a shared folder."
             )
-        if self._number > common:
-            snapshot = blank
-            if common >= 0:
-                snapshot, _ = read_snapshot(self._shelf, common, self._configuration)
-            self._shelf.remove(self._number)
-            self._number = common
-        if snapshot.part < len(snapshot.ledger.sheets):
-            self.save(snapshot)
+        with self._team.together():
+            if snapshot.part < len(snapshot.ledger.sheets):
+                self.save(snapshot)
         return snapshot
 
     @property
     def due(self) -> bool:
-        return time.monotonic() >= self._due
+        return self._team.rank == 0 and time.monotonic() >= self._due
 
-    def save(self, snapshot: Snapshot) -> None:
-        start = time.monotonic()
-        self._shelf.write(self._number + 1, snapshot, self._configuration, keep=2)
+    def save(self, snapshot: Snapshot, start: float | None = None) -> None:
+        """`start` is when making the snapshot began."""
+        start = start or time.monotonic()
+        if self._team.rank == 0:
+            self._shelf.write(self._number + 1, snapshot, self._configuration, keep=2)
         self._number += 1
         now = time.monotonic()
         gap = min(max((now - self._start) / 10, _SHORTEST_GAP), _LONGEST_GAP)

@@ -14,7 +14,7 @@ from evojax_core.running.host_worker import HostWorker
 from evojax_core.running.interrupts import Interrupts
 from evojax_core.running.ledger import Ledger
 from evojax_core.running.progress import Progress
-from evojax_core.running.team import Team
+from evojax_core.running.team import OTHER_FAILED, Team
 from evojax_core.running.worker import Worker
 
 
@@ -42,7 +42,7 @@ class Driver:
     def drive(self, progress: Progress, users_x64: bool) -> BaseException | None:
         """Fill the ledger. Returns the error that cut the study short, if there was one."""
         with Interrupts() as interrupts, contextlib.closing(progress):
-            saved = self._start.worker
+            saved = self._start.workers
             for assignment in self._assignments[self._start.part :]:
                 arguments = assignment, self.ledger, self._team, self._chunk, saved
                 is_host = bool(assignment.part.hosts)
@@ -50,7 +50,7 @@ class Driver:
                     HostWorker(*arguments, x64=users_x64) if is_host else CompiledWorker(*arguments)
                 )
                 self._do_part(worker, interrupts, progress)
-                saved = None
+                saved = []
                 if self.ending is not None:
                     break
             self.ledger.gather(self._team)
@@ -64,7 +64,7 @@ class Driver:
         while busy and self.ending is None:
             with self._guard(interrupts):
                 if due:
-                    self._save(worker, number, worker.saved())
+                    self._save(worker, number)
                 if worker.busy:
                     worker.work(interrupts)
             flags = {
@@ -78,21 +78,24 @@ class Driver:
             busy, due, failed, interrupted, late = news[:, : len(flags)].any(0)
             progress.show(*news[: self._team.stride, len(flags) :].sum(0))
             if failed and self._failure is None:
-                self._failure = RuntimeError("study: another process failed; see its output.")
+                self._failure = RuntimeError(OTHER_FAILED)
             if failed or ((interrupted or late) and (busy or not is_last)):
                 self.ending = Status.INTERRUPTED if failed or interrupted else Status.WALL_TIME
         worker.stop()
         with self._guard(interrupts):
             if busy:
-                self._save(worker, number, worker.saved())
+                self._save(worker, number)
             elif is_last or due or self.ending is not None:
-                self._save(worker, number + 1, None)
+                self._save(worker, number + 1)
         worker.conclude()
 
-    def _save(self, worker: Worker, part: int, lanes: Any) -> None:
+    def _save(self, worker: Worker, part: int) -> None:
         if self._checkpoint is not None:
+            start, is_over = time.monotonic(), part > worker.assignment.number
             worker.settle()
-            self._checkpoint.save(self._start.replace(part=part, worker=lanes))
+            self.ledger.gather(self._team)
+            workers = [] if is_over else self._team.collect(worker.saved())
+            self._checkpoint.save(self._start.replace(part=part, workers=workers), start)
 
     @contextlib.contextmanager
     def _guard(self, interrupts: Interrupts) -> Any:

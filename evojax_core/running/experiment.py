@@ -75,8 +75,8 @@ class Experiment:
             ledger = Ledger.blank(
                 members, [a.shapes.result for a in assignments], grid, cases, self.runs
             )
-            snapshot = Snapshot(ledger, 0, None, single=self.owner == "run")
-            configuration = self._describe(parts[0], team)
+            snapshot = Snapshot(ledger, 0, [], single=self.owner == "run")
+            configuration = self._describe(parts[0])
             self._require_agreement(team, configuration)
             if checkpoint is not None:
                 code = {k: v for a in assignments for k, v in a.describe_code().items()}
@@ -100,7 +100,7 @@ class Experiment:
             )
         return result
 
-    def _describe(self, first: plan.Part, team: Team) -> Configuration:
+    def _describe(self, first: plan.Part) -> Configuration:
         algorithm, problem, budget, target = first.first
         return describe(
             call=self.owner,
@@ -116,8 +116,6 @@ class Experiment:
             stop=first.task.rules,
             keep=", ".join(self.keep),
             x64=jax.config.jax_enable_x64,
-            processes=team.processes,
-            split="population" if team.stride < team.processes else "runs",
         )
 
     def _require_agreement(self, team: Team, configuration: Configuration) -> None:

@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import dataclasses
+import uuid
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -94,7 +95,7 @@ class Host(Problem):
         waiting: dict[concurrent.futures.Future[Any], Any] = {}
         try:
             for job in jobs:
-                waiting[self.executor.submit(self.fn, *arguments(job))] = job
+                waiting[self.executor.submit(_call, uuid.uuid4(), self.fn, *arguments(job))] = job
             while waiting:
                 done, _ = concurrent.futures.wait(waiting, _POLL_SECONDS, "FIRST_EXCEPTION")
                 for future in done:
@@ -123,6 +124,11 @@ class Host(Problem):
                 "ordered exactly. Subtract an offset, or return floats."
             )
         return array.astype(np.float64).reshape(np.shape(job))
+
+
+def _call(ticket: uuid.UUID, fn: Callable[..., Any], *arguments: Any) -> Any:
+    """The ticket stops Dask from merging the calls for equal candidates."""
+    return fn(*arguments)
 
 
 def _widened(leaf: Any) -> Any:

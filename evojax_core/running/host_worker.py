@@ -106,7 +106,7 @@ class HostWorker(Worker):
         """Propose the first batches, or again those that a checkpoint was saved in."""
         shapes = _batch_shapes.eval_shape(self.plan, self.lanes)
         blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-        self._batch = self._placed(blank)
+        self._batch = self._placed(blank, self.layout)
         self._next_batches(self._blank_notes(self.width))
 
     def _next_batches(self, notes: Any) -> Any:

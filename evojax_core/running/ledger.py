@@ -57,12 +57,10 @@ class Ledger(Struct):
     def forget(self, part: int, jobs: Any) -> None:
         _mark_unstarted(self.sheets[part], jobs)
 
-    def totals(self) -> Any:
-        """The runs that have started, and their evaluations."""
-        return sum(
-            np.array([np.sum(s.status != Status.NOT_STARTED), s.evaluations.sum(dtype=float)])
-            for s in self.sheets
-        )
+    def totals(self, jobs: slice) -> Any:
+        """How many of these jobs have started in all parts, and their evaluations."""
+        columns = [sheet.evaluations[jobs] for sheet in self.sheets]
+        return sum(np.array([np.count_nonzero(own), own.sum(dtype=float)]) for own in columns)
 
     def relabel(self, old: Status, new: Status) -> None:
         for sheet in self.sheets:
@@ -70,17 +68,12 @@ class Ledger(Struct):
 
     def gather(self, team: Team) -> None:
         """Fetch the other processes' rows."""
-        for store in jax.tree.leaves(self.sheets) if team.stride > 1 else ():
-            own = np.zeros((-(-len(store) // team.stride), *store.shape[1:]), store.dtype)
-            rows = store[team.rank :: team.stride]
-            own[: len(rows)] = rows
-            store[:] = np.concatenate(team.share(own).swapaxes(0, 1))[: len(store)]
-
-    def adopt(self, other: "Ledger") -> None:
-        """Take the rows that `other` has and this ledger lacks."""
-        for part, (ours, theirs) in enumerate(zip(self.sheets, other.sheets, strict=True)):
-            jobs = np.flatnonzero(theirs.evaluations > ours.evaluations)
-            self.enter(part, jobs, theirs, jobs)
+        if team.stride > 1:
+            stores = jax.tree.leaves(self.sheets)
+            for rank, leaves in enumerate(team.collect([store[team.own] for store in stores])):
+                for store, rows in zip(stores, leaves, strict=True):
+                    if store.size:
+                        store[rank :: team.stride] = rows
 
     def study(self) -> Study:
         first = self.sheets[0]

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from evojax_core.core import checks, random
-from evojax_core.core.keys import is_key
+from evojax_core.core.keys import KeyData, unwrap_keys, wrap_keys
 from evojax_core.core.struct import Struct, static
 from evojax_core.running.course import Course
 from evojax_core.running.host import Host
@@ -33,7 +33,7 @@ class Plan(Struct):
     structure: Any = static()
     leaves: list[Any]
     rows: list[Any]
-    key: Array
+    key: KeyData
     runs: int
     first_index: int
     shares: int = static()
@@ -45,7 +45,7 @@ class Plan(Struct):
             None if rows is None else jnp.asarray(table)[jnp.asarray(rows)[point]]
             for table, rows in zip(self.leaves, self.rows, strict=True)
         ]
-        return leaves, random.for_run(self.key, self.first_index + index)
+        return leaves, random.for_run(wrap_keys(self.key), self.first_index + index)
 
     def course(self, own: Any) -> Course:
         leaves, key = own
@@ -53,7 +53,7 @@ class Plan(Struct):
             shared if leaf is None else leaf
             for leaf, shared in zip(leaves, self.leaves, strict=True)
         )
-        return Course.of(algorithm, task, key, self.shares)
+        return Course.of(algorithm, wrap_keys(task), key, self.shares)
 
 
 @dataclasses.dataclass
@@ -70,7 +70,7 @@ class Part:
     def plan(self, key: Array, runs: int, first_index: int, shares: int) -> Plan:
         tables = [_table(column) for column in zip(*self.leaves, strict=True)]
         leaves, rows = [table for table, _ in tables], [rows for _, rows in tables]
-        return Plan(self.structure, leaves, rows, key, runs, first_index, shares)
+        return Plan(self.structure, leaves, rows, unwrap_keys(key), runs, first_index, shares)
 
 
 def divide(
@@ -83,7 +83,7 @@ def divide(
         algorithm, problem, budget, target = point
         setting = id(problem), jax.tree.structure(algorithm.space), repr((budget, target))
         if setting not in tasks:
-            tasks[setting] = task_of(point), problem_label(problem)
+            tasks[setting] = unwrap_keys(task_of(point)), problem_label(problem)
         task, label = tasks[setting]
         leaves, structure = jax.tree.flatten((algorithm, task))
         if checks.is_traced((leaves, budget, target)):
@@ -109,5 +109,4 @@ def _table(column: tuple[Any, ...]) -> tuple[Any, Any]:
     if len(distinct) == 1:
         return column[0], None
     row_of = {name: row for row, name in enumerate(distinct)}
-    stack: Any = jnp.stack if is_key(column[0]) else np.stack
-    return stack(list(distinct.values())), np.array([row_of[name] for name in names], np.int32)
+    return np.stack(list(distinct.values())), np.array([row_of[name] for name in names], np.int32)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from evojax_core.core import checks
 from evojax_core.core.algorithm import Algorithm
-from evojax_core.running.checkpoint import SAVED, read_snapshot, snapshots
+from evojax_core.running.checkpoint import SAVED, SNAPSHOT, read_latest
 from evojax_core.running.result import Result
 from evojax_core.storage import archive
 from evojax_core.storage.configuration import Configuration, describe, describe_code
@@ -34,7 +34,7 @@ def save(
     folder = as_folder("save", "path", path)
     shelf = Shelf(folder, SAVED)
     numbers = shelf.numbers()
-    if snapshots(folder, 0).numbers():
+    if Shelf(folder, SNAPSHOT).numbers():
         raise FileExistsError(f"save: {folder} is the checkpoint of a study. Choose another path.")
     if numbers and not overwrite:
         raise FileExistsError(f"save: {folder} holds a value. Pass overwrite=True to replace it.")
@@ -61,29 +61,14 @@ def load(
         value, configuration = archive.read(shelf.path(numbers[-1]), expected, like)
         if isinstance(value, Result):
             value._set(configuration=configuration or None)
-    elif snapshots(folder, 0).numbers():
-        value = _load_checkpoint(folder, expected)
-        configuration = value.configuration or {}
+    elif Shelf(folder, SNAPSHOT).numbers():
+        snapshot, configuration = read_latest(Shelf(folder, SNAPSHOT), expected)
+        value = snapshot.outcome(configuration, on_device=False)
     else:
         raise FileNotFoundError(f"load: {folder} holds nothing from `save` or a checkpoint.")
     if expected is not None and "algorithm" not in configuration:
         warnings.warn(f"load: {folder} was saved without an algorithm to compare.", stacklevel=2)
     return value
-
-
-def _load_checkpoint(folder: Any, expected: Configuration | None) -> Result:
-    def latest(rank: int) -> Any:
-        shelf = snapshots(folder, rank)
-        if not shelf.numbers():
-            raise FileNotFoundError(
-                f"load: {folder} lacks the snapshots of process {rank}. Copy them into it."
-            )
-        return read_snapshot(shelf, shelf.numbers()[-1], expected)
-
-    snapshot, configuration = latest(0)
-    for rank in range(1, int(configuration["processes"])):
-        snapshot.ledger.adopt(latest(rank)[0].ledger)
-    return snapshot.outcome(configuration, on_device=False)
 
 
 def _describe(owner: str, algorithm: Any) -> Configuration:

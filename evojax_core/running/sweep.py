@@ -129,7 +129,7 @@ def _with(struct: Any, changes: Mapping[str, Any]) -> Any:
     for name, inner in nested.items():
         if not isinstance(struct.resolved(name), Struct):
             raise ValueError(
-                f"study: {name!r} of {type(struct).__name__} has no {next(iter(inner))!r} to sweep. "
+                f"study: {name!r} of {type(struct).__name__} has no {next(iter(inner))!r}. "
                 f"Choose from {names}."
             )
         struct = struct.replace(**{name: _with(struct.resolved(name), inner)})

@@ -1,6 +1,8 @@
 """The devices and processes that share a study."""
 
-from collections.abc import Sequence
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -10,6 +12,9 @@ from jax.sharding import AxisType, Mesh
 
 from evojax_core.core import checks
 from evojax_core.running.evaluation import DEVICE_AXIS
+
+OTHER_FAILED = "Another process failed; see its output."
+_PIECE_BYTES = 2**26
 
 
 class Team:
@@ -53,9 +58,10 @@ class Team:
         """How many processes divide the jobs."""
         return 1 if self.by_population else self.processes
 
-    def jobs(self, count: int) -> Any:
-        """Those of this process."""
-        return np.arange(self.rank % self.stride, count, self.stride, dtype=np.int32)
+    @property
+    def own(self) -> slice:
+        """The jobs of this process."""
+        return slice(self.rank % self.stride, None, self.stride)
 
     def mesh(self, most: int) -> Mesh | None:
         """The devices for one program, or None to leave a single device to JAX's defaults."""
@@ -71,6 +77,42 @@ class Team:
         array = np.asarray(array)
         if self.processes == 1 or array.size == 0:
             return np.broadcast_to(array, (self.processes, *array.shape))
-        # As bytes, since JAX would round 64-bit numbers.
-        content = multihost_utils.process_allgather(array.ravel().view(np.uint8))
+        # As bytes, since JAX would round 64-bit numbers, and in pieces that fit on a device.
+        content = array.ravel().view(np.uint8)
+        pieces = np.split(content, range(_PIECE_BYTES, len(content), _PIECE_BYTES))
+        content = np.concatenate(list(map(multihost_utils.process_allgather, pieces)), 1)
         return content.view(array.dtype).reshape(self.processes, *array.shape)
+
+    def collect(self, tree: Any) -> list[Any]:
+        """The `tree` of each process that has jobs of its own. Leaves may differ in length."""
+        if self.stride == 1:
+            return [tree]
+        structure: Any
+        leaves, structure = jax.tree.flatten(jax.tree.map(np.asarray, tree))
+        sizes = self.share(np.array([leaf.nbytes for leaf in leaves], np.int64))
+        parts = [leaf.ravel().view(np.uint8) for leaf in leaves]
+        padding = np.zeros(sizes.sum(1).max() - sizes[self.rank].sum(), np.uint8)
+        return [
+            structure.unflatten(
+                part.view(leaf.dtype).reshape(_free_length(leaf))
+                for part, leaf in zip(np.split(content, np.cumsum(own)), leaves, strict=False)
+            )
+            for content, own in zip(
+                self.share(np.concatenate([*parts, padding])), sizes, strict=True
+            )
+        ]
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """If the block fails on one process it fails on all, so that none is left waiting."""
+        try:
+            yield
+        except Exception:
+            self.share(True)
+            raise
+        if self.share(False).any():
+            raise RuntimeError(OTHER_FAILED)
+
+
+def _free_length(leaf: Any) -> tuple[int, ...]:
+    return (-1, *leaf.shape[1:]) if leaf.ndim and math.prod(leaf.shape[1:]) else leaf.shape

@@ -31,7 +31,7 @@ class Worker(abc.ABC):
         self, assignment: Assignment, ledger: Ledger, team: Team, chunk: int | None, saved: Any
     ) -> None:
         self.assignment, self.ledger, self.team = assignment, ledger, team
-        jobs = team.jobs(assignment.jobs)
+        jobs = np.arange(assignment.jobs, dtype=np.int32)[team.own]
         self.mesh = self._mesh(max(len(jobs), 1))
         self.shards = 1 if self.mesh is None or team.by_population else self.mesh.size
         self.load = max(-(-len(jobs) // self.shards), 1)
@@ -39,13 +39,9 @@ class Worker(abc.ABC):
         width = chunk or default_width(step, self.load, assignment.uneven, self.platform)
         self._first_width = min(width, self.load)
         self.period = assignment.part.first.algorithm.period
-        self.plan = jax.device_put(assignment.plan, self._sharding(PartitionSpec()))
-        if saved is None:
-            self._adopt(*self._blank(self._first_width), narrowed=False)
-        elif (len(saved["lanes"].running), saved["width"]) == (self.shards, self._first_width):
-            self._adopt(saved["lanes"], saved["notes"], saved["narrowed"])
-        else:
-            self._adopt(*self._repack(saved["lanes"], saved["notes"], self._first_width), False)
+        # JAX cannot put a Python float on several hosts in one step.
+        self.plan = self._placed(jax.device_put(assignment.plan), PartitionSpec())
+        self._adopt(*(self._restored(saved) if saved else self._blank(self._first_width)))
 
         is_new = ledger.sheets[assignment.number].status[jobs] == Status.NOT_STARTED
         jobs = jobs[is_new & ~np.isin(jobs, self.lanes.job)]
@@ -89,12 +85,22 @@ class Worker(abc.ABC):
         self.settle()
         self._adopt(*self._repack(jax.device_get(self.lanes), self.notes, width), narrowed=True)
 
-    def _adopt(self, lanes: Lanes, notes: Any, narrowed: bool) -> None:
-        self.lanes, self.notes, self._narrowed = self._placed(lanes), notes, narrowed
+    def _restored(self, saved: list[Any]) -> tuple[Lanes, Any, bool]:
+        """This process's lanes: exactly as saved, unless the processes, devices or chunk differ."""
+        if len(saved) == self.team.stride:
+            own = saved[self.team.own.start]
+            if (len(own["lanes"].running), own["width"]) == (self.shards, self._first_width):
+                return own["lanes"], own["notes"], bool(own["narrowed"])
+        pairs = [(other["lanes"], other["notes"]) for other in saved]
+        lanes, notes = jax.tree.map(lambda *leaves: np.concatenate(leaves), *pairs)
+        return *self._repack(lanes, notes, self._first_width), False
+
+    def _adopt(self, lanes: Lanes, notes: Any, narrowed: bool = False) -> None:
+        self.lanes, self.notes, self._narrowed = self._placed(lanes, self.layout), notes, narrowed
         self.width = len(lanes.job) // self.shards
         self.keep = None if narrowed or self.load <= self.width else self.assignment.keep
         self.ledger.forget(self.assignment.number, lanes.job[lanes.job != NO_JOB])
-        self._entered = self.ledger.totals()
+        self._entered = self.ledger.totals(self.team.own)
 
     @property
     def layout(self) -> PartitionSpec:
@@ -110,12 +116,9 @@ class Worker(abc.ABC):
     def _home(self, jobs: Any) -> Any:
         return jobs // self.team.stride % self.shards
 
-    def _sharding(self, layout: PartitionSpec) -> NamedSharding | None:
-        return None if self.mesh is None else NamedSharding(self.mesh, layout)
-
-    def _placed(self, tree: Any) -> Any:
+    def _placed(self, tree: Any, layout: PartitionSpec) -> Any:
         """`tree` where the program's own output will be, so that it compiles only once."""
-        return tree if self.mesh is None else jax.device_put(tree, self._sharding(self.layout))
+        return tree if self.mesh is None else jax.device_put(tree, NamedSharding(self.mesh, layout))
 
     def _queue(self, length: int) -> tuple[Any, Any]:
         """The next jobs of each device, and how many it has left."""
@@ -142,8 +145,8 @@ class Worker(abc.ABC):
         return np.array([len(rows), results.evaluations[rows].sum(dtype=float)])
 
     def _repack(self, old: Lanes, old_notes: Any, width: int) -> tuple[Lanes, Any]:
-        """The running lanes on their home devices, with `width` lanes on each if they fit."""
-        live = np.flatnonzero(~old.idle)
+        """Our running lanes on their home devices, with `width` lanes on each if they fit."""
+        live = np.flatnonzero(~old.idle & (old.job % self.team.stride == self.team.own.start))
         groups = [live[self._home(old.job[live]) == shard] for shard in range(self.shards)]
         width = max(width, *map(len, groups))
         lanes, notes = self._blank(width)

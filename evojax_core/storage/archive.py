@@ -22,7 +22,7 @@ class DamagedError(ValueError):
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp  # slow to import
 
-    # Each process writes a folder of its own, so none waits for another.
+    # A process reads or writes by itself, and waits for no other.
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
     handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
@@ -35,6 +35,11 @@ def _checksum(array: Any) -> int:
 
 def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
     """Write a new folder, which appears only once it is whole."""
+    if jax.process_index():
+        raise RuntimeError(
+            f"{path} was not written: with `jax.distributed`, orbax writes only from process 0. "
+            "Save there, or checkpoint one study that all processes share."
+        )
     tree = unwrap_keys(tree)
     entries: list[dict[str, Any]] = []
     arrays = {"format": np.array(FORMAT)}  # orbax refuses a checkpoint without arrays
