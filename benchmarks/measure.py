@@ -15,6 +15,7 @@ class Contender:
     name: str
     call: Callable
     is_jax: bool = True
+    is_one_program: bool = True
 
 
 def _timed(contender, seed):
@@ -26,7 +27,7 @@ def _timed(contender, seed):
 
 def _megabytes(contender):
     """The peak size of the compiled program's buffers."""
-    if not contender.is_jax:
+    if not (contender.is_jax and contender.is_one_program):
         return None
     memory = jax.jit(contender.call).lower(0).compile().memory_analysis()
     parts = (memory.temp_size_in_bytes, memory.argument_size_in_bytes, memory.output_size_in_bytes)

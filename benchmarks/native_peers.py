@@ -8,6 +8,10 @@ from benchmarks.measure import Contender
 _MOST_RUNS = 8
 
 
+def rosenbrock(rows):
+    return np.sum(100 * (rows[:, 1:] - rows[:, :-1] ** 2) ** 2 + (1 - rows[:, :-1]) ** 2, axis=1)
+
+
 def _contender(name, one_run, size):
     def call(seed):
         runs = [one_run(seed * _MOST_RUNS + i + 1) for i in range(min(size.runs, _MOST_RUNS))]
@@ -74,7 +78,6 @@ def modcma_cma(size, sigma):
 
 def pycma(size, sigma):
     import cma
-    from scipy.optimize import rosen
 
     def one_run(seed):
         options = {"popsize": size.population, "seed": seed, "verbose": -9}
@@ -83,7 +86,7 @@ def pycma(size, sigma):
         strategy = cma.CMAEvolutionStrategy(np.zeros(size.dimension), sigma, options)
         for _ in range(size.generations):
             candidates = strategy.ask()
-            strategy.tell(candidates, rosen(np.transpose(candidates)).tolist())
+            strategy.tell(candidates, rosenbrock(np.array(candidates)).tolist())
         return strategy.countevals, strategy.best.f
 
     return _contender("pycma", one_run, size._replace(runs=1))

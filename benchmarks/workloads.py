@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from flax import linen
 
@@ -45,7 +46,7 @@ def ours(algorithm, problem, size, name="evojax_core", **options):
         result = driver(algorithm, problem, seed, budget=size.budget, **options)
         return result.evaluations, result.best_fitness, result
 
-    return Contender(name, call)
+    return Contender(name, call, is_one_program=size.runs == 1)
 
 
 def origin(size):
@@ -126,6 +127,28 @@ def drift(size):
     return monitored, [lambda: [one_plus_one(size, name="without Drift")[0]]]
 
 
+def ask_tell(size):
+    algorithm = ec.CMAES(origin(size), population=size.population, sigma=0.5)
+
+    def call(seed):
+        state, best = algorithm.init(seed), np.inf
+        for step in range(seed * size.generations, (seed + 1) * size.generations):
+            batch = algorithm.ask(step, state)
+            costs = native_peers.rosenbrock(np.asarray(batch.x, float))
+            state, best = algorithm.tell(step, state, batch, costs), min(best, costs.min())
+        return size.budget, best, state
+
+    contender = Contender("evojax_core", call, is_one_program=False)
+    return contender, [partial(native_peers.pycma, size, 0.5)]
+
+
+def host(size):
+    algorithm = ec.CMAES(origin(size), population=size.population, sigma=0.5)
+    contender = ours(algorithm, ec.Host(native_peers.rosenbrock, batch=True), size)
+    contender.is_one_program = False
+    return contender, [partial(native_peers.pycma, size, 0.5)]
+
+
 WORKLOADS = {
     "cma-10": Workload(cma, Size(10, 10, 256, 300), 3),
     "cma-100": Workload(cma, Size(17, 100, 16, 300), 10),
@@ -140,6 +163,8 @@ WORKLOADS = {
     "one-plus-one": Workload(one_plus_one, Size(1, 1024, 1024, 3000), 25),
     "compact-ga": Workload(compact_ga, Size(2, 1024, 64, 3000), 3),
     "drift": Workload(drift, Size(1, 1024, 1024, 10_000), 1 / 1.3),
+    "ask-tell": Workload(ask_tell, Size(10, 10, 1, 400), 3),
+    "host": Workload(host, Size(10, 10, 1, 400), 2),
 }
 
 QUICK = Size(population=8, dimension=6, runs=2, generations=3)

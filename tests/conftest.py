@@ -10,3 +10,7 @@ settings.load_profile("seeded")
 def x64():
     with jax.enable_x64(True):
         yield
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=5, help="how many studies to kill and resume")

@@ -12,6 +12,7 @@ from scipy import stats
 import evojax_core as ec
 from evojax_core import operators as ops
 from evojax_core import problems
+from evojax_core.core.cost import Cost
 from evojax_core.testing.harness import assert_close, equal
 
 ONEMAX = problems.OneMax(40)
@@ -190,3 +191,26 @@ def test_summary_never_averages_a_censored_run_in_as_a_hit():
     cells = [none[name] for name in ("mutation.rate", "hits", "ERT", "ended by")]
     assert cells == [0.5, 0, np.inf, "budget 50"]
     assert len(study.summary().splitlines()) == 3
+
+
+def test_an_integer_seed_gives_each_call_its_own_key():
+    class Recorder(Scripted):
+        def _ask(self, key, state):
+            return self._batch(jax.random.uniform(key, (4, 1)))
+
+        def _tell(self, key, state, batch, costs):
+            return state.replace(cost=Cost.of(jax.random.uniform(key, (4, 1))[0, 0]))
+
+    recorder = Recorder(ec.Real(0.0))
+    state = recorder.init(0)
+
+    def draws(seed):
+        batch = recorder.ask(seed, state)
+        return batch.x[0], recorder.tell(seed, state, batch, jnp.zeros(4)).cost.value
+
+    asked, told = jax.vmap(draws)(jnp.arange(5000))
+    assert draws(7) == (asked[7], told[7])
+    assert_distribution(asked, stats.uniform.cdf)
+    assert_distribution(asked + told, stats.triang(0.5, 0, 2).cdf)
+    with pytest.raises(ValueError, match="key=-1"):
+        recorder.init(-1)

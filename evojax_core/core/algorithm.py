@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_core.core import checks
+from evojax_core.core import checks, random
 from evojax_core.core.control import increment, materialize, select
-from evojax_core.core.cost import Cost
+from evojax_core.core.cost import Cost, split
 from evojax_core.core.space import PyTree, Space
 from evojax_core.core.status import Status
 from evojax_core.core.struct import Struct
@@ -77,31 +77,28 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     def batch_size(self) -> int:
         """The number of rows in every batch."""
 
-    @jax.jit
-    def init(self, key: Array) -> S:
-        """The state before any evaluation."""
-        return self._init(key)
+    def init(self, key: Array | int) -> S:
+        """The state before any evaluation. An integer seed may stand for any of these keys."""
+        return _init(self, random.key_or_seed(self, key))
 
-    @jax.jit
-    def ask(self, key: Array, state: S) -> Batch:
+    def ask(self, key: Array | int, state: S) -> Batch:
         """Draw candidates. Only the rows where `batch.active` holds need evaluating."""
-        return self._ask(key, state)
+        return _ask(self, random.key_or_seed(self, key), state)
 
-    def tell(self, key: Array, state: S, batch: Batch, fitness: Any) -> S:
+    def tell(self, key: Array | int, state: S, batch: Batch, fitness: Any) -> S:
         """The state after learning `fitness`, one cost for each row of `batch`."""
-        # Host values are read first, because entering `jit` would round float64 to float32.
+        # Host values are split first, because entering `jit` would round float64 to float32.
         if not isinstance(fitness, jax.Array | Cost):
-            fitness = Cost.of(fitness)
-        return self._checked_tell(key, state, batch, fitness)
+            fitness = split(fitness)
+        return _tell(self, random.key_or_seed(self, key), state, batch, fitness)
 
-    @jax.jit
     def solution(self, state: S) -> PyTree:
         """The current answer, in the user's form."""
-        return self.space.decode(self._solution(state))
+        return _solution(self, state)
 
     def status(self, state: S) -> Array:
         """`Status.RUNNING`, or the stopping rule that has fired."""
-        return jnp.int32(Status.RUNNING)
+        return _status(self, state)
 
     def started(self, state: S) -> Array:
         """Whether the first population is in, so that `state.cost` means something."""
@@ -148,6 +145,9 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     @abc.abstractmethod
     def _solution(self, state: S) -> Array: ...
 
+    def _status(self, state: S) -> Array:
+        return jnp.int32(Status.RUNNING)
+
     def _batch(self, genomes: Array, active: Array | None = None, extra: PyTree = None) -> Batch:
         active = jnp.ones(self.batch_size, bool) if active is None else active
         # Recomputed copies could round differently, so that a stored cost missed its genome.
@@ -166,12 +166,34 @@ class Algorithm(Struct, Generic[S], abc.ABC):
         costs = jax.tree.map(jnp.ravel, costs)
         return select(batch.active, costs, Cost.worst((size,)))
 
-    @jax.jit
-    def _checked_tell(self, key: Array, state: S, batch: Batch, fitness: Array | Cost) -> S:
-        return self._learn(key, state, batch, self.read(batch, fitness))
-
     def _learn(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
         """`_tell`, kept only if some evaluation succeeded."""
         updated = self._tell(key, state, batch, costs)
         updated = updated.replace(generation=increment(state.generation))
         return select(~costs.min().failed, updated, state)
+
+
+@jax.jit
+def _init(algorithm: Algorithm[S], key: Any) -> S:
+    return algorithm._init(random.for_call(key, 0))
+
+
+@jax.jit
+def _ask(algorithm: Algorithm[S], key: Any, state: S) -> Batch:
+    return algorithm._ask(random.for_call(key, 1), state)
+
+
+@jax.jit
+def _tell(algorithm: Algorithm[S], key: Any, state: S, batch: Batch, fitness: Any) -> S:
+    fitness = Cost.of_parts(*fitness) if isinstance(fitness, tuple) else fitness
+    return algorithm._learn(random.for_call(key, 2), state, batch, algorithm.read(batch, fitness))
+
+
+@jax.jit
+def _solution(algorithm: Algorithm[S], state: S) -> PyTree:
+    return algorithm.space.decode(algorithm._solution(state))
+
+
+@jax.jit
+def _status(algorithm: Algorithm[S], state: S) -> Array:
+    return algorithm._status(state)

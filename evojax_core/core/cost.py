@@ -36,15 +36,17 @@ class Cost(Struct):
     @staticmethod
     def of(fitness: Any, maximize: bool = False) -> "Cost":
         """Costs from real numbers of any dtype. This is the one place that flips the sign."""
-        xp: Any = jnp if isinstance(fitness, jax.Array) or checks.is_traced(fitness) else np
-        fitness = xp.asarray(fitness)
-        with np.errstate(over="ignore", invalid="ignore"):
-            value, residual = _split(xp, fitness, cost_dtype())
-        if maximize:
-            value, residual = -value, -residual
+        value, residual = split(fitness)
+        return Cost.of_parts(-value, -residual) if maximize else Cost.of_parts(value, residual)
+
+    @staticmethod
+    def of_parts(value: Any, residual: Any) -> "Cost":
+        """From what `split` gives, which may not be finite."""
+        xp = _array_module(value)
         infinite, undefined = _failure_values(value.dtype)
         return Cost(
-            xp.where(value == value, xp.clip(value, -undefined, infinite), undefined), residual
+            xp.where(value == value, xp.clip(value, -undefined, infinite), undefined),
+            xp.where(xp.isfinite(value), residual, 0),
         )
 
     @staticmethod
@@ -99,20 +101,30 @@ class Cost(Struct):
         return self.best()[0]
 
 
-def _split(xp: Any, fitness: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    """`fitness` as the nearest float of `dtype`, and the rest."""
-    is_integer = jnp.issubdtype(fitness.dtype, jnp.integer)
-    if not (is_integer or fitness.dtype == bool or jnp.issubdtype(fitness.dtype, jnp.floating)):
+def _array_module(array: Any) -> Any:
+    return jnp if isinstance(array, jax.Array) else np
+
+
+def split(fitness: Any) -> tuple[Any, Any]:
+    """`fitness` as the nearest float of the costs' dtype, and the rest."""
+    if not isinstance(fitness, np.ndarray):
+        is_jax = isinstance(fitness, jax.Array) or checks.is_traced(fitness)
+        fitness = jnp.asarray(fitness) if is_jax else np.asarray(fitness)
+    dtype, kind = cost_dtype(), fitness.dtype.kind
+    if kind not in "biuf" and not jnp.issubdtype(fitness.dtype, jnp.floating):
         raise TypeError(f"Fitness must be real numbers, but its dtype is {fitness.dtype}.")
-    value = fitness.astype(dtype)
     if fitness.dtype.itemsize > dtype.itemsize:
-        if is_integer and np.any(np.abs(value) > 2.0**48):
+        with np.errstate(over="ignore", invalid="ignore"):
+            value = fitness.astype(dtype)
+            rest = (fitness - value).astype(dtype)
+        if kind in "iu" and np.any(np.abs(value) > 2.0**48):
             raise ValueError(
                 f"Integer fitness {fitness.flat[np.abs(value).argmax()]} is beyond 2^48 and cannot "
                 "be ordered exactly. Call jax.config.update('jax_enable_x64', True) first."
             )
-        return value, xp.where(xp.isfinite(value), fitness - value, 0).astype(dtype)
-    if is_integer and fitness.dtype.itemsize == dtype.itemsize:
+        return value, rest
+    value = fitness.astype(dtype)
+    if kind in "iu" and fitness.dtype.itemsize == dtype.itemsize:
         low = fitness & 0x7FF  # both parts then fit in a float exactly
         return value, ((fitness - low).astype(dtype) - value) + low.astype(dtype)
-    return value, xp.zeros_like(value)
+    return value, _array_module(value).zeros_like(value)

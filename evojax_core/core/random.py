@@ -43,6 +43,24 @@ def as_key(owner: str, key: Any) -> Array:
     raise TypeError(checks.complaint(owner, "key", key, fix))
 
 
+def key_or_seed(owner: object, key: Any) -> Any:
+    """A key as it is, or an integer seed as the uint32 that `for_call` expands inside `jit`."""
+    if not isinstance(key, int | np.integer):
+        return key
+    if not 0 <= key < 2**32:
+        raise ValueError(
+            checks.complaint(owner, "key", key, "Pass a JAX key, or a seed below 2^32")
+        )
+    return np.uint32(key)
+
+
+def for_call(key: Array, call: int) -> Array:
+    """The key of `init`, `ask` or `tell`. One seed gives them independent keys."""
+    if key.ndim or not jnp.issubdtype(key.dtype, jnp.integer):
+        return key
+    return _key(key.astype(jnp.uint32), jnp.uint32(call + 1), jnp.uint32(0), jnp.uint32(0))
+
+
 def _words(key: Array) -> list[Array]:
     words = jax.random.key_data(key)
     if words.ndim != 1:

@@ -110,7 +110,7 @@ class Experiment:
             key=jax.random.key_data(self.key),
             runs=self.runs,
             index=self.first_index,
-            budget=None if budget is None else first.task.budget,
+            budget=None if budget is None else int(first.task.budget),
             target=None if target is None else float(target),
             monitors=first.task.monitors,
             stop=first.task.rules,

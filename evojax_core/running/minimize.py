@@ -20,7 +20,7 @@ from evojax_core.running.run import run
 from evojax_core.spaces import Box, Continuous, Real
 
 _FINAL = (Status.TARGET, Status.BUDGET, Status.UNBOUNDED, Status.ALL_FAILED, Status.INTERRUPTED)
-_MOST_DOUBLINGS = 9
+_LARGEST_GROWTH = 1024
 
 
 class Minimum(Result):
@@ -71,7 +71,7 @@ def minimize(
     args: Any = (),
     progress: bool | None = None,
 ) -> Minimum:
-    """Search in float64 from `x0`, with CMA-ES, restarting with twice the population each time.
+    """Search in float64 from `x0`, with CMA-ES, restarting with ever larger populations.
 
     Args:
         fn: `fn(x, *args)` returns one number. Pass a `Host` for batches or an executor.
@@ -99,7 +99,8 @@ def minimize(
         generator = np.random.default_rng(np.asarray(jax.random.key_data(key)))
         total, restarts = _evaluate_start(host, x0, generator, budget, target), 0
         while total.status not in _FINAL:
-            population = default_population(space.size) * 2 ** min(restarts, _MOST_DOUBLINGS)
+            # Each size is compiled anew, so it serves twice.
+            population = default_population(space.size) * min(4 ** (restarts // 2), _LARGEST_GROWTH)
             options = {"target": target, "index": restarts, "progress": progress}
             try:
                 algorithm = search.replace(space=space, population=population)

@@ -96,7 +96,7 @@ def divide(
             part.hosts.append(problem)
         goals = (None if goal is None else float(goal) for goal in (target, problem.optimum))
         size, maximize = algorithm.space.size, bool(problem.maximize)
-        cases.append(Case(name_of(algorithm), label, size, maximize, task.budget, *goals))
+        cases.append(Case(name_of(algorithm), label, size, maximize, int(task.budget), *goals))
     if len({bool(part.hosts) for part in parts.values()}) > 1:
         raise ValueError("study: some problems are a Host and some are not. Wrap all or none.")
     return list(parts.values()), cases

@@ -56,10 +56,10 @@ class Task(Struct):
         return Task(problem, budget, target, monitors, rules)
 
 
-def _read_budget(owner: str, budget: Any) -> int:
+def _read_budget(owner: str, budget: Any) -> Any:
     most = min(np.iinfo(count_dtype()).max, _LARGEST_BUDGET)
     count = most if budget is None else checks.as_count(owner, "budget", budget, 1, _LARGEST_BUDGET)
     if count > most:
         fix = "From 2^31 on, counts need 64 bits: call jax.config.update('jax_enable_x64', True)"
         raise ValueError(checks.complaint(owner, "budget", budget, fix))
-    return count
+    return count_dtype().type(count)

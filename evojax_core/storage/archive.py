@@ -1,5 +1,6 @@
 """One pytree in one orbax checkpoint. docs/storage.md describes the format."""
 
+import logging
 import pathlib
 import zlib
 from typing import Any
@@ -25,7 +26,8 @@ def _checkpointer() -> Any:
     # A process reads or writes by itself, and waits for no other.
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    # With OCDBT, a path that holds `[` gives a checkpoint that cannot be read back.
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone, use_ocdbt=False)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
@@ -59,10 +61,18 @@ def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
             arrays[str(number)] = array
     header = {"evojax_core": FORMAT, "configuration": configuration, "leaves": entries}
     header["structure"] = structure.encode(tree)
+    logging.getLogger("absl").addFilter(_is_news)
     try:
         _checkpointer().save(path, arrays, custom_metadata=header)
     except (OSError, ValueError) as error:
         raise OSError(f"{path} cannot be written: {error}. Nothing was removed.") from error
+    finally:
+        logging.getLogger("absl").removeFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """orbax warns at each save that OCDBT is off."""
+    return "Skipping merge of OCDBT" not in str(record.msg)
 
 
 def read(

@@ -82,8 +82,8 @@ def _tuples(value: Any) -> Any:
 
 
 def _class_name(kind: type) -> str:
-    """Our own classes go by name alone, so that they can move between modules."""
-    is_ours = kind.__module__.startswith("evojax_core.")
+    """Our own structs go by name alone, so that they can move between modules."""
+    is_ours = issubclass(kind, Struct) and kind.__module__.startswith("evojax_core.")
     return kind.__name__ if is_ours else f"{kind.__module__}:{kind.__name__}"
 
 

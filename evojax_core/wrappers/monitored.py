@@ -69,8 +69,8 @@ class Monitored(Algorithm[MonitoredState]):
     def period(self) -> int:
         return self.algorithm.period
 
-    def status(self, state: MonitoredState) -> Array:
-        return self.algorithm.status(state.inner)
+    def _status(self, state: MonitoredState) -> Array:
+        return self.algorithm._status(state.inner)
 
     def started(self, state: MonitoredState) -> Array:
         return self.algorithm.started(state.inner)

@@ -114,7 +114,7 @@ class CMAES(Algorithm[CMAESState]):
         """The largest standard deviation of a coordinate."""
         return self._deviations(state).max()
 
-    def status(self, state: CMAESState) -> Array:
+    def _status(self, state: CMAESState) -> Array:
         deviations = self._deviations(state)
         growth = deviations / self.space.steps(self.sigma)
         pivots = jnp.diagonal(state.factor)  # their ratio bounds A's condition from below

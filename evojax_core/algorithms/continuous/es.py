@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from evojax_core.core import checks, random
 from evojax_core.core.algorithm import Batch
 from evojax_core.core.control import when
 from evojax_core.core.cost import Cost
-from evojax_core.core.struct import static
+from evojax_core.core.struct import Struct, static
 from evojax_core.operators.replacement import Population
 from evojax_core.spaces.folding import Folding
 from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
@@ -22,7 +22,7 @@ from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
 _ADAPTATIONS = ("fixed", "one-fifth", "self", "self-per-coordinate")
 
 
-class Member(NamedTuple):
+class Member(Struct):
     """An unbounded point, and the factors by which it multiplies the initial step sizes."""
 
     point: Array
@@ -107,7 +107,8 @@ class ES(PopulationAlgorithm[PopulationState]):
 
     def _ask(self, key: Array, state: PopulationState) -> Batch:
         mix_key, stretch_key, step_key, sample_key = random.streams(key, 4)
-        (center, stretch), rival = self._recombine(mix_key, state.population.members)
+        mixed, rival = self._recombine(mix_key, state.population.members)
+        center, stretch = mixed.point, mixed.stretch
         stretch = self._mutate_stretch(stretch_key, stretch)
         noise = random.normal(step_key, (self.population, self.space.size), self.space.dtype)
         points, _ = self._folding.mirror(center + stretch * self.space.steps(self.sigma) * noise)
@@ -175,5 +176,5 @@ class ES(PopulationAlgorithm[PopulationState]):
             surplus = jnp.where(self.started(state), surplus.mean(where=batch.active), 0)
             factor = jnp.exp(self._speed * surplus / math.sqrt(self.space.size + 1))
             stretch = self._limit(state.population.members.stretch * factor)
-            parents = parents.replace(members=parents.members._replace(stretch=stretch))
+            parents = parents.replace(members=parents.members.replace(stretch=stretch))
         return state.replace(population=parents, cost=parents.costs[0])
