@@ -21,7 +21,7 @@ def _timed(call):
 def many_runs(quick):
     """The (1+1) EA on OneMax(20), to the optimum. Memory is the whole process's peak so far."""
     onemax, rows = problems.OneMax(20), []
-    for runs in (10, 100) if quick else (10**4, 10**5, 10**6, 10**7):
+    for runs in (10, 100) if quick else (10**4, 10**5, 10**6):
 
         def call(runs=runs):
             options = {"runs": runs, "budget": 10**4, "target": 20, "progress": False}
@@ -68,10 +68,10 @@ def checkpoints(quick):
     problem = problems.Rosenbrock(10)
 
     def seconds(**options):
-        options |= {"runs": 4 if quick else 20_000, "budget": 5000, "progress": False}
+        options |= {"runs": 4 if quick else 10_000, "budget": 5000, "progress": False}
         return _timed(lambda: ec.study(ec.CMAES(problem.space), problem, 0, **options))[0]
 
-    seconds(stop=ec.stopping.WallTime(3))
+    seconds()  # compiles
     with tempfile.TemporaryDirectory() as folder:
         return [{"plain s": seconds(), "with a checkpoint s": seconds(checkpoint=folder)}]
 

@@ -7,6 +7,8 @@ import matplotlib
 import nbformat
 import pytest
 
+matplotlib.use("agg")
+
 ROOT = pathlib.Path(__file__).parent.parent
 EXAMPLES = {
     page.name: blocks
@@ -26,9 +28,19 @@ def test_page(page):
     assert "ec" in execute(EXAMPLES[page])
 
 
-def test_notebook():
-    matplotlib.use("agg")
-    cells = nbformat.read(ROOT / "notebooks/quick_start.ipynb", as_version=4).cells
-    names = execute(cell.source for cell in cells if cell.cell_type == "code")
+def notebook(name):
+    cells = nbformat.read(ROOT / "notebooks" / name, as_version=4).cells
+    return [cell.source for cell in cells if cell.cell_type == "code"]
+
+
+def test_quick_start():
+    names = execute(notebook("quick_start.ipynb"))
     assert names["result"].hit
     assert names["loss"](names["trained"]) < 0.01
+
+
+def test_a_comparison_takes_at_most_ten_lines():
+    cells = notebook("compare.ipynb")
+    names = execute(cells)
+    assert sum(bool(line) for cell in cells for line in cell.splitlines()) <= 10
+    assert (names["study"].hit.shape, len(names["ax"].get_lines())) == ((2, 3, 30), 6)

@@ -11,7 +11,7 @@ from evojax_core.storage.fingerprint import inner_programs
 
 # Costs are in the bytes that a program computes before fusion, since a measured time would make
 # the order of work, and so the rounding, vary between calls. A CPU core does 40 to 400 GB/s.
-_STEP_COST = 2**19  # of a step on a CPU, however few lanes it has
+_STEP_COST = 400_000  # of a step on a CPU, however few lanes it has
 _CPU_TRAFFIC = 2**24  # a larger step gains nothing
 _COMPILE_COST = {"cpu": 2**27, "accelerator": 2**33}  # of one equation
 _MEMORY = {"cpu": 2**28, "accelerator": 2**32}
