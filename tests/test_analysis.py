@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 
 import iohinspector
 import matplotlib
@@ -152,7 +153,7 @@ def test_comparison_equals_scipy_on_the_order_of_outcomes(bits, reals):
     (row,) = analysis.compare(bits).rows
     scores = np.where(bits.hit, bits.hitting_time, 1000 - bits.best_fitness)
     wins = np.mean(np.sign(scores[1] - scores[0][:, None]) + 1) / 2
-    assert (row["A12"], row["better"], row["budget"]) == (pytest.approx(wins), AWKWARD, 170)
+    assert (row["A12"], row["better"], row["judged at"]) == (pytest.approx(wins), AWKWARD, 170)
     assert row["p"] == row["p (Holm)"] == pytest.approx(stats.mannwhitneyu(*scores).pvalue)
     assert len(analysis.compare(reals).to_frame()) == 15
     np.testing.assert_allclose(holm([0.04, 0.01, 0.03, 0.9]), [0.09, 0.04, 0.09, 0.9])
@@ -167,7 +168,42 @@ def test_a_larger_budget_alone_never_wins():
         for budget in (20, 200)
     }
     (row,) = analysis.compare(studies).rows
-    assert (row["budget"], row["A12"], row["p"], row["better"]) == (20, 0.5, 1, "")
+    assert (row["judged at"], row["A12"], row["p"], row["better"]) == (20, 0.5, 1, "")
+
+
+def test_unlike_or_cut_studies_are_not_compared(bits, reals):
+    with pytest.raises(ValueError, match="dimension=30"):
+        analysis.compare({"a": bits, "b": reals.at(weight=2, crossover_rate=1)})
+    whole = made_up([50, 60, 70], ec.Status.TARGET)
+    cut = made_up([90, 80, 3], [ec.Status.TARGET, ec.Status.TARGET, ec.Status.INTERRUPTED])
+    with pytest.raises(ValueError, match="pass budget=3"):
+        analysis.compare({"whole": whole, "cut": cut})
+    assert analysis.compare({"whole": whole, "cut": cut}, budget=3).rows[0]["A12"] == 0.5
+
+
+def test_a_trace_ranks_the_misses_too(bits):
+    (full,), (traced,) = (
+        analysis.compare(bits.replace(logs={name: bits.logs[name]}), budget=50).rows
+        for name in LOGS
+    )
+    assert traced == full
+    assert full["A12"] < 0.4
+
+
+def test_the_summary_passes_a_cut_runs_weight_on():
+    status = [ec.Status.BUDGET] * 3 + [ec.Status.INTERRUPTED] * 4
+    (row,) = made_up([9, 9, 9, 1, 1, 1, 1], status, [1.0, 2, 3, 50, 50, 50, 50]).summary().rows
+    assert (row["25%"], row["median best"], row["75%"]) == (1, 2, 3)
+
+
+def test_the_export_names_each_swept_problem(tmp_path):
+    def algorithm(problem):
+        return ec.OnePlusOne(problem.space)
+
+    options = {"runs": 2, "budget": 9, "monitors": LOGS, "sweep": {"problem.k": [1, 3]}}
+    analysis.export_ioh(ec.study(algorithm, [problems.Jump(10, 2)], 0, **options), tmp_path)
+    names = {json.loads(path.read_text())["function_name"] for path in tmp_path.glob("*/*.json")}
+    assert names == {"Jump(n=10, k=1)", "Jump(n=10, k=3)"}
 
 
 def test_the_frame_and_the_notebook_table(bits):

@@ -1,9 +1,12 @@
 """A study survives being killed, and a checkpoint survives mistakes."""
 
+import functools
 import multiprocessing
 import shutil
 import time
 
+import flax.struct
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -184,3 +187,41 @@ def test_a_full_disk_keeps_the_last_snapshot_and_the_result(begun, monkeypatch):
         short_run(begun)
     assert_identical(caught.value.partial_result, short_run(None))
     assert ec.load(begun).evaluations == 4
+
+
+@flax.struct.dataclass
+class Layer:
+    weight: jax.Array
+    bias: jax.Array
+
+
+def test_resuming_keeps_the_containers_of_other_libraries(tmp_path):
+    def call(**options):
+        cma = ec.CMAES(ec.Real(Layer(jnp.zeros(2), jnp.zeros(2))))
+        return ec.study(cma, distance, 0, runs=2, budget=300, **options)
+
+    def distance(x):
+        return jnp.sum((x.weight - 5) ** 2 + (x.bias + 5) ** 2)
+
+    call(checkpoint=tmp_path, stop=ec.stopping.WallTime(0))
+    whole = call()
+    assert_identical(call(checkpoint=tmp_path), whole)
+    assert_identical(call(checkpoint=tmp_path), whole)
+    np.testing.assert_array_equal(ec.load(tmp_path).best_x["weight"], whole.best_x.weight)
+
+
+def test_the_settings_of_later_points_are_compared(tmp_path):
+    def shifted(x, shift):
+        return float(np.sum(x) + shift)
+
+    def call(weight, shift):
+        space = ec.Box(0, 1, 2)
+        algorithms = {"a": ec.DE(space), "b": ec.DE(space, weight=weight)}
+        hosts = [ec.Host(functools.partial(shifted, shift=value)) for value in (0, shift)]
+        return ec.study(algorithms, hosts, 0, runs=1, budget=5, checkpoint=tmp_path)
+
+    call(0.7, 1)
+    with pytest.raises(ValueError, match=r"weight=0\.7 and is now algorithm\.weight=0\.9"):
+        call(0.9, 1)
+    with pytest.raises(ValueError, match=r"shift'\]=1 and is now .*shift'\]=2"):
+        call(0.7, 2)

@@ -219,8 +219,26 @@ def test_bounds_as_people_write_them(bounds, x0, expected):
 
 @pytest.mark.parametrize(
     ("bounds", "message"),
-    [(((0, 100), (1, 200)), "reads two ways"), ((0, 1), "start is 150"), (5, "lower, upper")],
+    [
+        (((0, 100), (1, 200)), "reads two ways"),
+        ((0, 1), "start is 150"),
+        ([(0, 100), (160, 200)], "start is 150"),
+        (optimize.Bounds([0, 1], [0.2, 200]), "start is 0.5"),
+        (5, "lower, upper"),
+    ],
 )
 def test_unclear_bounds_are_refused_before_any_evaluation(bounds, message):
     with pytest.raises(ValueError, match=message):
         ec.minimize(lambda x: 1 / 0, [0.5, 150], bounds=bounds)
+
+
+def test_a_masked_value_is_a_failure():
+    result = ec.minimize(lambda x: 1 + np.ma.sqrt(x[0]) + x[1] ** 2, [1.0, 1.0], budget=200)
+    assert result.failures > 0
+    assert result.fun >= 1
+
+
+def test_an_error_at_the_start_has_a_partial_result_too():
+    with pytest.raises(ZeroDivisionError) as caught:
+        ec.minimize(lambda x: 1 / 0, [0.0])
+    assert caught.value.partial_result.nfev == 0

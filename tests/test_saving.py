@@ -1,5 +1,6 @@
 """`save` and `load`."""
 
+import collections
 import json
 import pathlib
 import subprocess
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import evojax_core as ec
+from evojax_core.storage.archive import _header_checksum
 from evojax_core.testing.harness import history, step
 from evojax_core.testing.registry import RANK_BASED, VALUE_BASED
 
@@ -65,7 +67,8 @@ def test_keys_bfloat16_and_foreign_containers(tmp_path):
     value = {"params": params, "keys": jax.random.split(jax.random.key(1, impl="rbg"))}
     ec.save(tmp_path, value)
     assert_same(ec.load(tmp_path, like=value), value)
-    assert_same(ec.load(tmp_path), value | {"params": params.unfreeze()})
+    ordered = collections.OrderedDict(sorted(params.unfreeze().items()))
+    assert_same(ec.load(tmp_path), value | {"params": ordered})
     with pytest.raises(ValueError, match=r"at value\['params'\]\['w'\].*\(2, 3\).*\(3,\)"):
         ec.load(tmp_path, like=value | {"params": params.copy({"w": jnp.ones(3)})})
 
@@ -120,9 +123,38 @@ def test_the_header_cannot_import_anything_and_a_later_format_is_refused(tmp_pat
     path = tmp_path / "saved-0" / "_CHECKPOINT_METADATA"
     metadata = json.loads(path.read_text())
     metadata["custom_metadata"]["structure"]["class"] = "this:Unknown"
+    metadata["custom_metadata"]["crc32"] = _header_checksum(metadata["custom_metadata"])
     path.write_text(json.dumps(metadata))
     assert (ec.load(tmp_path).count, "this" in sys.modules) == (3, False)
     metadata["custom_metadata"]["evojax_core"] = 99
     path.write_text(json.dumps(metadata))
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
         ec.load(tmp_path)
+
+
+def test_awkward_leaves_and_keys(tmp_path):
+    value = {np.int64(1): np.arange(3, dtype=">f4"), np.int64(2): np.str_("text")}
+    ec.save(tmp_path / "a", value)
+    loaded = ec.load(tmp_path / "a")
+    assert (loaded[1].tolist(), loaded[2]) == ([0, 1, 2], "text")
+    with pytest.raises(TypeError, match="masked"):
+        ec.save(tmp_path / "b", np.ma.masked_less([1, 2], 2))
+
+
+def test_a_changed_header_is_noticed(tmp_path):
+    ec.save(tmp_path, {"rate": 0.125})
+    (header,) = tmp_path.glob("*/_CHECKPOINT_METADATA")
+    header.write_text(header.read_text().replace("0.125", "0.126"))
+    with pytest.raises(ValueError, match="wrong checksum"):
+        ec.load(tmp_path)
+
+
+def test_like_cannot_relabel_a_study(tmp_path):
+    def study(sigmas):
+        cma = ec.CMAES(ec.Real([1.0]))
+        return ec.study(cma, lambda x: x[0], 0, runs=1, budget=4, sweep={"sigma": sigmas})
+
+    ec.save(tmp_path, study(jnp.array([0.1, 0.5])))
+    assert ec.load(tmp_path).at(sigma=0.1).configuration["call"] == "study"
+    with pytest.raises(ValueError, match="has grid="):
+        ec.load(tmp_path, like=study([1, 2]))

@@ -12,6 +12,8 @@ from evojax_core import operators as ops
 from evojax_core import problems
 from evojax_core.running import compiled_worker, worker
 from evojax_core.running.course import Course
+from evojax_core.running.plan import divide
+from evojax_core.running.sweep import Point, points, read_axes
 from evojax_core.running.task import Task
 from evojax_core.testing.harness import assert_close
 
@@ -137,3 +139,23 @@ def test_counts_and_keys_go_past_32_bits(x64):
     assert (after.state.evaluations, after.status) == (2**32 + 1, ec.Status.BUDGET)
     assert after.state.logs["i"].evaluations[0] == 2**32 - 2
     assert (course.propose(late).x != course.propose(start).x).any()
+
+
+def test_large_instances_are_not_copied_for_each_lane():
+    tables = [jnp.full(2**15, value) for value in (1.0, 2.0)]
+    instances = [lambda x, table=table: table[x.sum()] for table in tables]
+    study = ec.study(ec.OnePlusOne(ec.Bits(4)), instances, 0, runs=3, budget=2)
+    assert study.best_fitness.tolist() == [[1] * 3, [2] * 3]
+    base = Point(ec.OnePlusOne(ec.Bits(4)), instances, 2, None)
+    grid = points("study", read_axes(base.algorithm, instances, None), base)
+    parts, _ = divide(grid, lambda point: Task.of("study", *point, None, None))
+    assert len(parts) == 2
+
+
+def test_close_targets_stay_apart_and_optimisers_get_stable_labels(x64):
+    targets = {gap: lambda _, gap=gap: jnp.asarray(100 + gap) for gap in (1e-9, 1e-11)}
+    cma, options = ec.CMAES(ec.Real(jnp.ones(2))), {"runs": 2, "budget": 2000}
+    study = ec.study(cma, lambda x: 100 + x @ x, 0, sweep={"target": targets}, **options)
+    assert (study.best_fitness[1] <= 100 + 1e-11).all()
+    (axis,) = read_axes(cma, None, {"optimizer": [optax.adam(0.1), optax.sgd(0.1)]})
+    assert "0x" not in str(axis.labels)

@@ -41,8 +41,11 @@ def export_ioh(studies: Any, folder: str | os.PathLike[str]) -> None:
             posed = {k: v for k, v in sample.labels.items() if k.partition(".")[0] == "problem"}
             solver = {k: v for k, v in sample.labels.items() if k not in posed}
             function = text(posed.get("problem", sample.case.problem))
-            if not function.endswith(")"):  # a built-in problem's name holds its settings
-                function = label_text(posed | {"problem": function})
+            # A built-in problem's own name holds its settings, swept ones included.
+            is_named = sample.is_built_in and function.endswith(")")
+            function = (
+                sample.case.problem if is_named else label_text(posed | {"problem": function})
+            )
             algorithm = label_text({"algorithm": sample.case.algorithm} | solver)
             place = draft / f"{number}-{_safe(algorithm)}"
             _write(

@@ -31,6 +31,11 @@ class Sample:
     def name(self) -> str:
         return label_text(self.labels) or self.case.algorithm
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether `case.problem` holds the problem's settings, and not just a name."""
+        return self.case.problem.endswith(")")
+
     def costs(self, fitness: Any) -> Any:
         costs = self.sign * np.asarray(fitness).astype(float)
         return np.where(np.isnan(costs), np.inf, costs)
@@ -74,16 +79,21 @@ class Sample:
         value = checks.as_number(self.owner, "target", target)
         return self.sign * float(np.float32(value) if is_rounded else value)
 
+    @property
+    def _best_trace(self) -> Any:
+        traces = (log for log in self.runs.logs.values() if isinstance(log, TraceLog))
+        return next((trace for trace in traces if "best" in trace.records), None)
+
     def can_rewind(self, budget: float) -> bool:
-        return bool(self.lengths.max() <= budget) or self.log(ImprovementsLog) is not None
+        is_logged = self.log(ImprovementsLog) is not None or self._best_trace is not None
+        return is_logged or bool(self.lengths.max() <= budget)
 
     def best_by(self, budgets: Any) -> Any:
         """[runs, budgets]: the best cost so far. A run that has ended keeps its last."""
         if self.lengths.max() <= np.min(budgets):
             return np.repeat(self.final[:, None], len(budgets), 1)
-        trace = self.log(TraceLog)
-        if self.log(ImprovementsLog) is None and trace is not None and "best" in trace.records:
-            return self._best_in(trace, budgets)
+        if self.log(ImprovementsLog) is None and self._best_trace is not None:
+            return self._best_in(self._best_trace, budgets)
         numbers, costs, is_record = self.improvements("the fitness at a budget")
         return _last_within(np.where(is_record, numbers, np.inf), costs, budgets, np.inf)
 
@@ -100,17 +110,9 @@ class Sample:
 
     def quantiles(self, values: Any, budgets: Any, levels: Any) -> Any:
         """[levels, budgets] of `values[runs, budgets]`; NaN where cut runs leave them unknown."""
-        columns = []
-        for column, budget in zip(values[self.started].T, budgets, strict=True):
-            lengths = self.lengths[self.started]
-            unknown = self.cut[self.started] & (lengths < budget)
-            shares = None
-            if unknown.any():
-                # A run that has ended is known at every budget.
-                shares = censoring.weights(np.minimum(lengths, budget), unknown)
-                column = column if shares.sum() > 1 - 1e-9 else column[:0]
-            columns.append(censoring.quantiles(column, levels, shares))
-        return np.stack(columns, -1)
+        runs = self.lengths, np.asarray(self.runs.status)
+        columns = zip(budgets, values.T, strict=True)
+        return np.stack([censoring.quantiles_at(*pair, levels, *runs) for pair in columns], -1)
 
 
 def _last_within(numbers: Any, values: Any, budgets: Any, before: float) -> Any:

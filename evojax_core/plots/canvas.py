@@ -8,7 +8,7 @@ import numpy as np
 
 from evojax_core.running.table import text
 
-_DASHES = ("-", "--", ":", "-.")
+DASHES = ("-", "--", ":", "-.")
 
 
 def axes_or_new(ax: Any) -> Any:
@@ -22,17 +22,18 @@ def literal(label: Any) -> str:
     return text(label).replace("$", r"\$")
 
 
-def styles(labels: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
+def styles(labels: Sequence[Mapping[str, Any]], ax: Any) -> list[dict[str, str]]:
     """A colour for each value of the first name and a dash for the rest, if there are enough."""
     values = [tuple(label.values()) for label in labels]
     firsts, rests = (
         list(dict.fromkeys(v[part] for v in values)) for part in (np.s_[:1], np.s_[1:])
     )
-    if len(rests) <= len(_DASHES) and len(firsts) <= 10:
+    if len(rests) <= len(DASHES) and len(firsts) <= 10:
         pairs = [(firsts.index(v[:1]), rests.index(v[1:])) for v in values]
     else:
-        pairs = [(i % 10, i // 10 % len(_DASHES)) for i in range(len(values))]
-    return [{"color": f"C{color}", "linestyle": _DASHES[dash]} for color, dash in pairs]
+        pairs = [(i % 10, i // 10 % len(DASHES)) for i in range(len(values))]
+    used = len({str(line.get_color()) for line in ax.get_lines()})
+    return [{"color": f"C{used + color}", "linestyle": DASHES[dash]} for color, dash in pairs]
 
 
 def add_legend(ax: Any, lines: Sequence[Any]) -> None:
@@ -49,6 +50,7 @@ def scale_for(values: Any) -> dict[str, Any]:
     positive = values[values > 0]
     if not positive.size or values.min() < 0 or positive.max() < 10 * positive.min():
         return {"value": "linear"}
-    return (
-        {"value": "log"} if values.min() > 0 else {"value": "symlog", "linthresh": positive.min()}
-    )
+    if values.min() > 0:
+        return {"value": "log"}
+    decades = np.log10(positive.max()) - np.log10(positive.min())
+    return {"value": "symlog", "linthresh": positive.min(), "linscale": max(decades / 8, 1)}

@@ -30,7 +30,7 @@ def convergence(
     curves = [_curve(sample, quantity, [low, 0.5, high]) for sample in points]
     ax, lines = axes_or_new(ax), []
     for sample, (budgets, (bottom, median, top)), style in zip(
-        points, curves, styles([sample.labels for sample in points]), strict=True
+        points, curves, styles([sample.labels for sample in points], ax), strict=True
     ):
         lines += ax.plot(budgets, median, label=literal(sample.name), **style)
         ax.fill_between(budgets, bottom, top, color=style["color"], alpha=0.2, linewidth=0)
@@ -70,7 +70,7 @@ def ecdf(studies: Any, targets: Any = None, *, ax: Any = None) -> Any:
     start = max(min((times[0] for times, _ in curves if len(times)), default=1) / 1.5, 1)
     ax, lines = axes_or_new(ax), []
     for sample, (times, shares), style in zip(
-        points, curves, styles([sample.labels for sample in points]), strict=True
+        points, curves, styles([sample.labels for sample in points], ax), strict=True
     ):
         shares = np.append(0.0, shares)
         x, y = [start, *times, max(sample.lengths.max(), start)], [*shares, shares[-1]]

@@ -7,7 +7,8 @@ import numpy as np
 from evojax_core import analysis
 from evojax_core.analysis.sample import Sample, at_each_point, label_text
 from evojax_core.core import checks
-from evojax_core.plots.canvas import add_legend, axes_or_new, literal, scale_for, styles
+from evojax_core.plots.canvas import DASHES, add_legend, axes_or_new, literal, scale_for, styles
+from evojax_core.running.censoring import final_quartiles
 from evojax_core.running.study_result import Study
 
 _TITLES = {
@@ -16,6 +17,7 @@ _TITLES = {
     "best_fitness": "median best fitness",
 }
 _MOST_CELL_LABELS = 150
+_MARKERS = "osDv"
 
 
 def _measure(owner: str, study: Study, metric: str | None, **options: Any) -> tuple[Any, str]:
@@ -25,9 +27,7 @@ def _measure(owner: str, study: Study, metric: str | None, **options: Any) -> tu
         raise ValueError(checks.complaint(owner, "metric", metric, f"Pass one of {list(_TITLES)}"))
 
     def quartiles(sample: Sample) -> Any:
-        levels = [0.25, 0.5, 0.75][:: sample.sign]
-        at_end = sample.quantiles(sample.final[:, None], [sample.lengths.max()], levels)
-        low, median, high = sample.sign * at_end[:, 0]
+        low, median, high = final_quartiles(sample.runs, sample.case.maximize)
         return analysis.Estimate(median, low, high)
 
     if metric == "best_fitness":
@@ -44,7 +44,8 @@ def sweep(
     Args:
         name: By default the last.
         metric: "ert" or "success_rate", with 95% intervals, or "best_fitness", with quartiles.
-            By default "ert" if there is a target. A triangle above the axes marks infinity.
+            By default "ert" if there is a target. A triangle above the axes marks an infinite
+            value, or if it is hollow, an interval with no upper end.
     """
     estimate, title = _measure("sweep", study, metric)
     others = study.sweep
@@ -66,22 +67,27 @@ def sweep(
     else:
         ax.set_xticks(x, list(map(literal, values)))
     ax.set_yscale(**scale_for(rows if title != _TITLES["success_rate"] else []))
-    ceiling = np.max(rows, where=np.isfinite(rows), initial=0)
-    for label, row, style in zip(labels, rows, styles(labels), strict=True):
+    for number, (label, row, style) in enumerate(
+        zip(labels, rows, styles(labels, ax), strict=True)
+    ):
         value, low, high = row.T
-        style = style if is_numeric else style | {"linestyle": "none"}
-        text = literal(label_text(label) or study.case.algorithm)
-        lines += ax.plot(x, value, marker="o", label=text, **style)
-        finite = np.isfinite(value)
-        ax.vlines(
-            x[finite], low[finite], np.minimum(high[finite], ceiling), style["color"], alpha=0.6
-        )
-        if (infinite := x[value == np.inf]).size:
-            height = np.full(len(infinite), 1 + 0.025 * len(lines))
-            top = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-            ax.plot(infinite, height, "^", color=style["color"], **top)
+        at, style = x, style | {"marker": _MARKERS[DASHES.index(style["linestyle"])]}
+        if not is_numeric:  # side by side, with no line between categories
+            at, style = x + 0.5 * ((number + 0.5) / len(rows) - 0.5), style | {"linestyle": "none"}
+        lines += ax.plot(at, value, label=literal(label_text(label)), **style)
+        finite, ceiling = np.isfinite(value), np.max(rows, where=np.isfinite(rows), initial=0)
+        ends = low[finite], np.minimum(high[finite], 1.1 * ceiling if ceiling > 0 else ceiling)
+        ax.vlines(at[finite], *ends, style["color"], alpha=0.6)
+        top = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": style["color"]}
+        for infinite, fill in ((value == np.inf, "full"), (finite & (high == np.inf), "none")):
+            if infinite.any():
+                height = np.full(infinite.sum(), 1 + 0.025 * len(lines))
+                ax.plot(at[infinite], height, "^", fillstyle=fill, **top)
+    if not np.isfinite(rows).any():
+        ax.set_yticks([])
     ax.set(xlabel=literal(name), ylabel=title)
-    add_legend(ax, lines)
+    if others:
+        add_legend(ax, lines)
     return ax
 
 
@@ -102,7 +108,7 @@ def heatmap(study: Study, metric: str | None = None, *, ax: Any = None) -> Any:
         norm = colors.LogNorm()
     palette = colormaps["viridis"].with_extremes(bad="0.85")
     image = ax.imshow(values, palette, norm, aspect="auto", origin="lower")
-    ax.figure.colorbar(image, ax=ax, label=title)
+    ax.figure.colorbar(image, ax=ax, label=title, ticks=None if values.count() else [])
     for axis, (name, labels) in zip((ax.yaxis, ax.xaxis), study.grid, strict=True):
         shown = range(0, len(labels), -(-len(labels) // 10))
         texts = [

@@ -16,7 +16,7 @@ from evojax_core.running.evaluation import fitness_of
 from evojax_core.running.lanes import kept
 from evojax_core.running.plan import Part, Plan
 from evojax_core.running.result import Result
-from evojax_core.running.width import Footprint, footprint
+from evojax_core.running.width import Footprint, footprint, size_of
 from evojax_core.storage.configuration import Configuration, describe_code
 
 
@@ -60,7 +60,10 @@ def _shapes(structure: Any, types: tuple[Any, ...], keep: tuple[str, ...], x64: 
     result = jax.eval_shape(
         lambda s, run: run.result(_decode(s, run.best_genome)), space, kept(lane, keep)
     )
-    return Shapes(lane, result, footprint(Course.advance.trace(course, run).jaxpr))
+    step = footprint(Course.advance.trace(course, run).jaxpr)
+    tables = zip(plan.leaves, plan.rows, strict=True)
+    copies = sum(size_of(table) // len(table) for table, rows in tables if rows is not None)
+    return Shapes(lane, result, step._replace(memory=step.memory + copies))
 
 
 @dataclasses.dataclass

@@ -21,7 +21,7 @@ def read_start(x0: Any) -> Any:
 def read_bounds(bounds: Any, x0: Any) -> tuple[Any, Any]:
     """(lower, upper), from that pair, a `scipy.optimize.Bounds` or a list of (min, max) pairs."""
     if hasattr(bounds, "lb"):
-        bounds = bounds.lb, bounds.ub
+        return _filled(*map(np.squeeze, (bounds.lb, bounds.ub)))
     readings = []
     if isinstance(bounds, tuple | list | np.ndarray) and getattr(bounds, "shape", None) != ():
         if len(bounds) == 2:
@@ -32,19 +32,19 @@ def read_bounds(bounds: Any, x0: Any) -> tuple[Any, Any]:
     if not readings:
         fix = "Pass (lower, upper), or one (min, max) pair for each coordinate"
         raise ValueError(checks.complaint("minimize", "bounds", bounds, fix))
-    return readings[0] if len(readings) == 1 else _meant(bounds, x0, *readings)
+    return readings[0] if len(readings) == 1 else _meant(bounds, *readings)
 
 
-def _meant(bounds: Any, x0: Any, by_side: Any, by_pair: Any) -> tuple[Any, Any]:
-    """In two dimensions both forms are 2 x 2."""
-    fitting = [way for way in (by_side, by_pair) if np.all((way[0] <= x0) & (x0 <= way[1]))]
-    if len(fitting) < 2 or np.array_equal(by_side, by_pair):
-        return (*fitting, by_side)[0]
+def _meant(bounds: Any, by_side: Any, by_pair: Any) -> tuple[Any, Any]:
+    """In two dimensions both forms are 2 x 2. `x0` has no say, since it may be outside by error."""
     has_tuples = all(isinstance(item, tuple) for item in bounds)
     if isinstance(bounds, tuple) and not has_tuples:
         return by_side
     if isinstance(bounds, list) and has_tuples:
         return by_pair
+    boxes = [way for way in (by_side, by_pair) if np.all(way[0] < way[1])]
+    if len(boxes) == 1 or np.array_equal(by_side, by_pair):
+        return (*boxes, by_side)[0]
     fix = "Write ([low0, low1], [high0, high1]) or [(low0, high0), (low1, high1)] to say which"
     raise ValueError(checks.complaint("minimize", "bounds", bounds, f"It reads two ways. {fix}"))
 

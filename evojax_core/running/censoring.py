@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from evojax_core.core.status import Status
+from evojax_core.running.result import Result
 
 
 def is_cut(status: Any) -> Any:
-    return status >= Status.WALL_TIME
+    return np.isin(status, [Status.WALL_TIME, Status.INTERRUPTED, Status.NOT_STARTED])
 
 
 def expected_running_time(times: Any, hit: Any, axis: int = -1) -> Any:
@@ -34,7 +35,25 @@ def weights(times: Any, cut: Any) -> Any:
     return np.where(cut, 0.0, shares)
 
 
-def quantiles(values: Any, levels: Any, shares: Any = None) -> Any:
+def quantiles_at(budget: float, values: Any, levels: Any, lengths: Any, status: Any) -> Any:
+    """Of each run's value at `budget`; NaN if cut runs leave them unknown."""
+    started = status != Status.NOT_STARTED
+    values, lengths = values[started], lengths[started]
+    unknown = is_cut(status[started]) & (lengths < budget)
+    if not unknown.any():
+        return _quantiles(values, levels)
+    shares = weights(np.minimum(lengths, budget), unknown)  # a run that has ended stays known
+    return _quantiles(values if shares.sum() > 1 - 1e-9 else values[:0], levels, shares)
+
+
+def final_quartiles(runs: Result, maximize: bool) -> Any:
+    """Of the best fitness, lowest first. If every run was cut, as they stood then."""
+    sign, lengths, cut = -1 if maximize else 1, runs.evaluations, is_cut(runs.status)
+    costs, levels = sign * runs.best_fitness.astype(float), [0.25, 0.5, 0.75][::sign]
+    return sign * quantiles_at(lengths[~cut].max(initial=0), costs, levels, lengths, runs.status)
+
+
+def _quantiles(values: Any, levels: Any, shares: Any = None) -> Any:
     """The least value that the given share of the runs do not exceed. NaN sorts last."""
     if not len(values):
         return np.full(np.shape(levels), np.nan)

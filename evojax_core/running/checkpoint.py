@@ -15,6 +15,7 @@ from evojax_core.running.team import Team
 from evojax_core.storage import archive
 from evojax_core.storage.configuration import Configuration
 from evojax_core.storage.shelf import Shelf
+from evojax_core.storage.structure import refilled
 
 SAVED, SNAPSHOT = "saved", "snapshot"
 
@@ -68,7 +69,8 @@ class Checkpoint:
                 raise ValueError(f"{folder} holds a value from `save`. Choose another checkpoint.")
             if numbers := self._shelf.numbers():
                 self._number = numbers[-1]
-                snapshot, _ = read_latest(self._shelf, self._configuration)
+                stored, _ = read_latest(self._shelf, self._configuration)
+                snapshot = stored.replace(ledger=refilled(snapshot.ledger, stored.ledger))
         if np.ptp(self._team.share(self._number)):
             raise ValueError(
                 f"The processes see different files in {folder}. Pass a shared folder."

@@ -15,6 +15,7 @@ from evojax_core.core import checks
 from evojax_core.core.status import Status
 from evojax_core.running import plan, sweep
 from evojax_core.running.assignment import Assignment
+from evojax_core.running.censoring import is_cut
 from evojax_core.running.checkpoint import Checkpoint, Snapshot
 from evojax_core.running.driver import Driver
 from evojax_core.running.host import precision
@@ -50,13 +51,18 @@ class Experiment:
             raise ValueError(checks.complaint(self.owner, "progress", progress, fix))
         jobs = self.runs * math.prod(len(axis.values) for axis in self.axes)
         checks.as_count(self.owner, "runs times points", jobs)
-        points = sweep.points(self.owner, self.axes, self.base)
+        points = list(sweep.points(self.owner, self.axes, self.base))
         parts, cases = plan.divide(points, self.task_of)
         if parts[0].hosts and team.shares > 1:
             raise ValueError(
                 f"{self.owner}: devices cannot share a Host's evaluations. Give it an `executor`."
             )
         if not (chunk or rules) and parts[0].first.budget is None and cases[0].target is None:
+            if len(parts) > 1:
+                raise ValueError(
+                    "study: with WallTime alone, the first form of algorithm and problem would "
+                    "take all the time. Add a `budget`, or make a study for each."
+                )
             chunk = jobs  # only the clock ends these runs, so none could wait for a lane
         users_x64 = bool(jax.config.jax_enable_x64)
 
@@ -77,6 +83,7 @@ class Experiment:
             )
             snapshot = Snapshot(ledger, 0, [], single=self.owner == "run")
             configuration = self._describe(parts[0])
+            configuration |= sweep.describe_axes(self.axes, self.base, points)
             self._require_agreement(team, configuration)
             if checkpoint is not None:
                 code = {k: v for a in assignments for k, v in a.describe_code().items()}
@@ -93,7 +100,7 @@ class Experiment:
         if failure is not None:
             raise with_partial_result(failure, result)
         if driver.ending == Status.INTERRUPTED or np.any(result.status == Status.NOT_STARTED):
-            done = int(np.sum(np.asarray(result.status) < Status.WALL_TIME))
+            done = int(np.sum(~is_cut(result.status)))
             warnings.warn(
                 f"{self.owner}: stopped with {done} of {jobs} runs finished; see `status`.",
                 stacklevel=3,

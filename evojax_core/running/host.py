@@ -112,10 +112,13 @@ class Host(Problem):
     def _read(self, value: Any, job: Any) -> Any:
         if isinstance(value, float) and not self.batch:
             return value
+        if np.ma.is_masked(value):
+            value = value.astype(float).filled(np.nan)
         array, count = np.asarray(value), np.size(job)
         is_real = array.dtype.kind in "biu" or jnp.issubdtype(array.dtype, jnp.floating)
         if not is_real or array.size != count or max(array.shape, default=1) != count:
             wanted = f"shape ({count},), one number for each row" if self.batch else "one number"
+            wanted += "" if is_real else ", as a float"
             found = f"shape {array.shape}" if is_real else repr(value)
             raise ValueError(f"Host: the function returned {found}. Return {wanted}.")
         if array.dtype.kind in "iu" and np.abs(array).max() > 2**53:

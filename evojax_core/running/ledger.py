@@ -94,11 +94,12 @@ class Ledger(Struct):
             for tree in trees
         }
         if len(forms) > 1:
-            items: list[Any] = [None] * math.prod(shape)
-            for points, tree in zip(self.members, trees, strict=True):
-                for row, point in enumerate(points):
-                    items[point] = jax.tree.map(lambda leaf, row=row: leaf[row], tree)
-            return PerPoint(items, shape)
+            places = {
+                point: (part, row)
+                for part, points in enumerate(self.members)
+                for row, point in enumerate(points.tolist())
+            }
+            return PerPoint(trees, tuple(places[point] for point in sorted(places)), shape)
 
         def join(*leaves: Any) -> Any:
             whole = leaves[0]

@@ -86,6 +86,8 @@ def minimize(
     host = host.replace(fn=_WithArguments(host.fn, args)) if args else host
     target = None if target is None else checks.as_number("minimize", "target", target)
     with jax.enable_x64(True):
+        if not isinstance(seed, jax.Array):
+            seed = checks.as_count("minimize", "seed", seed, 0, 2**64 - 1)
         x0, key = read_start(x0), random.as_key("minimize", seed)
         limits = None if bounds is None else read_bounds(bounds, x0)
         space: Continuous = Real(x0) if limits is None else Box(*limits, start=x0)
@@ -117,8 +119,12 @@ def minimize(
 
 
 def _evaluate_start(host: Host, x0: Any, generator: Any, budget: int, target: Any) -> Minimum:
-    x = jax.tree.map(lambda leaf: leaf[None], x0)
-    (fitness,) = host.fitness(x, generator.integers(2**32, size=1))
+    x, none = jax.tree.map(lambda leaf: leaf[None], x0), np.int64(0)
+    blank = Minimum(x0, np.nan, none, none, np.int32(Status.NOT_STARTED), False, none, None, {})
+    try:
+        (fitness,) = host.fitness(x, generator.integers(2**32, size=1))
+    except Exception as error:
+        raise with_partial_result(error, blank) from error.__cause__
     cost = Cost.of(fitness, host.maximize)
     endings = {
         Status.UNBOUNDED: cost.unbounded,

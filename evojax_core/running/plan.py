@@ -21,6 +21,10 @@ from evojax_core.storage.configuration import name_of
 
 CANNOT_TRACE = "study: it cannot be under `jit` or `vmap`. Use `sweep`, or transform `run`."
 
+# Each lane gets a copy of a leaf that differs between points. Larger ones make parts of their own,
+# which still share a compilation.
+_LARGEST_COPY = 2**16
+
 
 class Plan(Struct):
     """Algorithms and tasks that differ only in their leaves. Job j is run j % runs of j // runs.
@@ -88,7 +92,8 @@ def divide(
         leaves, structure = jax.tree.flatten((algorithm, task))
         if checks.is_traced((leaves, budget, target)):
             raise TypeError(CANNOT_TRACE)
-        form = structure, tuple(map(jax.typeof, leaves))
+        large = [id(leaf) for leaf in leaves if getattr(leaf, "nbytes", 0) > _LARGEST_COPY]
+        form = structure, *map(jax.typeof, leaves), *large
         part = parts.get(form) or parts.setdefault(form, Part(point, task, structure))
         part.members.append(number)
         part.leaves.append(leaves)

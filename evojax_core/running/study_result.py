@@ -30,18 +30,29 @@ class Case(NamedTuple):
 
 
 class PerPoint(Struct):
-    """A field whose form differs between the points of a sweep. Index it with the point."""
+    """A field whose form differs between the points of a sweep. Index it with the point.
 
-    items: list[Any]
+    Attributes:
+        stacks: For each form, its points along a leading axis.
+        places: The stack and the row of each point.
+    """
+
+    stacks: list[Any]
+    places: tuple[tuple[int, int], ...] = static()
     shape: tuple[int, ...] = static()
 
     def __getitem__(self, index: Any) -> Any:
         index = index if isinstance(index, tuple) else (index,)
         if len(index) > len(self.shape):
             raise IndexError(f"This field differs between points. Index those first: {self.shape}.")
-        chosen = np.arange(len(self.items)).reshape(self.shape)[index]
-        items = [self.items[point] for point in np.ravel(chosen)]
-        return PerPoint(items, chosen.shape) if np.ndim(chosen) else items[0]
+        chosen = np.arange(len(self.places)).reshape(self.shape)[index]
+        if not np.ndim(chosen):
+            return self.item(chosen)
+        return PerPoint(self.stacks, tuple(self.places[i] for i in chosen.ravel()), chosen.shape)
+
+    def item(self, point: int) -> Any:
+        stack, row = self.places[point]
+        return jax.tree.map(lambda leaf: leaf[row], self.stacks[stack])
 
 
 class Study(Result):
@@ -86,12 +97,14 @@ class Study(Result):
     def _at(self, index: tuple[Any, ...], points: Any) -> "Study":
         def take(node: Any) -> Any:
             if isinstance(node, PerPoint) and not any(isinstance(i, slice) for i in index):
-                return node.items[points[0]]
+                return node.item(points[0])
             return node[index]
 
         chosen = jax.tree.map(take, self, is_leaf=lambda node: isinstance(node, PerPoint))
         grid = tuple(itertools.compress(self.grid, (isinstance(i, slice) for i in index)))
-        return chosen.replace(grid=grid, cases=tuple(self.cases[point] for point in points))
+        chosen._set(grid=grid, cases=tuple(self.cases[point] for point in points))
+        chosen._set(configuration=self.configuration)
+        return chosen
 
     def summary(self) -> Table:
         """A table with one row for each point of the sweep. It is also a string."""

@@ -15,10 +15,7 @@ def summary_row(runs: Result, has_target: bool, maximize: bool) -> dict[str, Any
     if has_target:
         expected = censoring.expected_running_time(runs.hitting_time[started], runs.hit[started])
         row |= {"hits": int(runs.hit.sum()), "ERT": float(expected)}
-    sign = -1 if maximize else 1
-    costs = sign * runs.best_fitness[started].astype(float)
-    levels = [0.25, 0.5, 0.75][::sign]
-    low, median, high = (sign * censoring.quantiles(costs, levels)).tolist()
+    low, median, high = censoring.final_quartiles(runs, maximize).tolist()
     counts = np.bincount(runs.status)
     endings = [
         f"{Status(int(code)).name.lower()} {counts[code]}"

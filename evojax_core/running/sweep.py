@@ -14,7 +14,7 @@ from evojax_core.core.algorithm import Algorithm
 from evojax_core.core.problem import Problem
 from evojax_core.core.struct import Struct
 from evojax_core.running.objective import as_problem
-from evojax_core.storage.configuration import name_of
+from evojax_core.storage.configuration import Configuration, describe, name_of
 
 
 class Axis(NamedTuple):
@@ -56,7 +56,8 @@ def _axis(name: Any, given: Any) -> Axis:
     if not values:
         fix = "Pass a list of values, or a dict of them by label"
         raise ValueError(checks.complaint("study", f"sweep[{name!r}]", given, fix))
-    values = list(map(_plain, values))
+    # The shortest decimal that rounds to a float32, so that 0.1 stays 0.1.
+    values = [float(str(v)) if isinstance(v, np.float32) else _plain(v) for v in values]
     names = map(_plain, given) if isinstance(given, Mapping) else values
     labels = [_label(value, isinstance(given, Mapping)) for value in names]
     counts = collections.Counter(label for label in labels if isinstance(label, str))
@@ -66,7 +67,7 @@ def _axis(name: Any, given: Any) -> Axis:
 
 def _plain(value: Any) -> Any:
     is_number = isinstance(value, np.generic | np.ndarray | jax.Array) and value.ndim == 0
-    return value.item() if is_number else value
+    return value.item() if is_number and not checks.is_traced(value) else value
 
 
 def _label(value: Any, is_key: bool = False) -> Any:
@@ -74,12 +75,19 @@ def _label(value: Any, is_key: bool = False) -> Any:
         return value
     if is_key:
         return str(value)
-    if isinstance(value, Struct):
-        settings = [getattr(value, field.name) for field in dataclasses.fields(value)]
-        if all(setting is None or isinstance(setting, int | float | str) for setting in settings):
-            return repr(value)
-    is_numbers = isinstance(value, np.ndarray | jax.Array | list | tuple)
-    return np.array2string(np.asarray(value), threshold=6) if is_numbers else name_of(value)
+    if _is_spelled_out(value) and not isinstance(value, Algorithm):
+        return repr(value)
+    is_array = isinstance(value, np.ndarray | jax.Array)
+    if is_array or (type(value) in (list, tuple) and all(map(np.isscalar, value))):
+        return np.array2string(np.asarray(value), threshold=6)
+    return name_of(value)
+
+
+def _is_spelled_out(value: Any) -> bool:
+    """Whether `repr` gives all the settings, and only those."""
+    if not isinstance(value, Struct):
+        return value is None or isinstance(value, int | float | str)
+    return all(_is_spelled_out(getattr(value, f.name)) for f in dataclasses.fields(value) if f.repr)
 
 
 def problem_label(problem: Problem) -> str:
@@ -105,8 +113,23 @@ def points(owner: str, axes: list[Axis], base: Point) -> Iterator[Point]:
             algorithm = algorithm(problem)
         examples = "an algorithm, such as CMAES(space)"
         checks.instance(owner, "algorithm", algorithm, Algorithm, examples)
-        target = target(problem) if callable(target) else target
+        target = _plain(target(problem) if callable(target) else target)
         yield Point(_with(algorithm, changes), problem, budget, target)
+
+
+def describe_axes(axes: list[Axis], base: Point, grid: list[Point]) -> Configuration:
+    """How each value changes the settings of the first point, where its label does not say."""
+    entries, first, stride = {}, None, len(grid)
+    for axis in axes:
+        stride //= len(axis.values)
+        is_derived = axis.name.startswith("problem") and not isinstance(base.algorithm, Algorithm)
+        for index, (label, value) in enumerate(zip(axis.labels, axis.values, strict=True)):
+            if index and (is_derived or label is not value):
+                first = first or describe(**grid[0]._asdict())
+                own = describe(**grid[index * stride]._asdict())
+                changes = (f"{name}={own[name]}" for name in own if own[name] != first.get(name))
+                entries[f"sweep at {axis.name}={label}"] = ", ".join(changes)
+    return entries
 
 
 def _with(struct: Any, changes: Mapping[str, Any]) -> Any:

@@ -14,6 +14,7 @@ from evojax_core.running.lanes import NO_JOB, Lanes
 from evojax_core.running.ledger import Ledger
 from evojax_core.running.team import Team
 from evojax_core.running.width import default_width
+from evojax_core.storage.structure import refilled
 
 SLICE_SECONDS = 0.2
 
@@ -90,7 +91,9 @@ class Worker(abc.ABC):
         if len(saved) == self.team.stride:
             own = saved[self.team.own.start]
             if (len(own["lanes"].running), own["width"]) == (self.shards, self._first_width):
-                return own["lanes"], own["notes"], bool(own["narrowed"])
+                lanes = own["lanes"]
+                run = refilled(self.assignment.shapes.lane, lanes.run)
+                return lanes.replace(run=run), own["notes"], bool(own["narrowed"])
         pairs = [(other["lanes"], other["notes"]) for other in saved]
         lanes, notes = jax.tree.map(lambda *leaves: np.concatenate(leaves), *pairs)
         return *self._repack(lanes, notes, self._first_width), False

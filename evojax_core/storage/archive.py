@@ -1,5 +1,6 @@
 """One pytree in one orbax checkpoint. docs/storage.md describes the format."""
 
+import json
 import logging
 import pathlib
 import zlib
@@ -35,6 +36,11 @@ def _checksum(array: Any) -> int:
     return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
 
 
+def _header_checksum(header: dict[str, Any]) -> int:
+    content = {name: value for name, value in header.items() if name != "crc32"}
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
 def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
     """Write a new folder, which appears only once it is whole."""
     if jax.process_index():
@@ -47,12 +53,15 @@ def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
     arrays = {"format": np.array(FORMAT)}  # orbax refuses a checkpoint without arrays
     for number, (keys, leaf) in enumerate(jax.tree.leaves_with_path(tree)):
         place = jax.tree_util.keystr(keys)
-        if type(leaf) in (bool, int, float, str):
+        if type(leaf) in (bool, int, float) or isinstance(leaf, str):
             entries.append({"path": place, "value": leaf})
             continue
         array = np.asarray(leaf)
+        if np.ma.is_masked(leaf):
+            raise TypeError(f"save: value{place} is masked. Pass its data and its mask apart.")
         if not (array.dtype == bool or jnp.issubdtype(array.dtype, jnp.number)):
             raise TypeError(f"save: value{place} is {leaf!r}. Pass arrays, numbers or strings.")
+        array = array.astype(jnp.dtype(array.dtype.name), copy=False)  # the native byte order
         entries.append(
             {"path": place, "shape": list(array.shape), "dtype": array.dtype.name}
             | {"jax": isinstance(leaf, jax.Array), "crc32": _checksum(array)}
@@ -61,6 +70,7 @@ def write(path: pathlib.Path, tree: Any, configuration: Configuration) -> None:
             arrays[str(number)] = array
     header = {"evojax_core": FORMAT, "configuration": configuration, "leaves": entries}
     header["structure"] = structure.encode(tree)
+    header["crc32"] = _header_checksum(header)
     logging.getLogger("absl").addFilter(_is_news)
     try:
         _checkpointer().save(path, arrays, custom_metadata=header)
@@ -87,6 +97,8 @@ def read(
         raise DamagedError(f"{damaged}: its header cannot be read. Nothing was changed.") from error
     if version > FORMAT:
         raise ValueError(f"{path} has format {version}, not {FORMAT}. Upgrade evojax_core.")
+    if header.get("crc32") != _header_checksum(header):
+        raise DamagedError(f"{damaged}: its header has a wrong checksum. Nothing was changed.")
     if configuration is not None:
         require_same(path, header["configuration"], configuration)
     try:
@@ -97,7 +109,7 @@ def read(
     if like is None:
         tree = structure.decode(header["structure"], iter(leaves))
     else:
-        tree = _in_containers_of(like, path, header["leaves"], leaves)
+        tree = _in_containers_of(like, path, header, leaves)
     return wrap_keys(tree), header["configuration"]
 
 
@@ -113,16 +125,24 @@ def _leaf(entry: dict[str, Any], stored: Any) -> Any:
     return jnp.asarray(array) if entry["jax"] and fits else array
 
 
-def _in_containers_of(like: Any, path: pathlib.Path, entries: Any, leaves: list[Any]) -> Any:
+def _in_containers_of(like: Any, path: pathlib.Path, header: Any, leaves: list[Any]) -> Any:
     containers: Any
     pairs, containers = jax.tree.flatten_with_path(unwrap_keys(like))
     wanted = {jax.tree_util.keystr(keys): np.shape(leaf) for keys, leaf in pairs}
-    found = {entry["path"]: leaf for entry, leaf in zip(entries, leaves, strict=True)}
+    found = {entry["path"]: leaf for entry, leaf in zip(header["leaves"], leaves, strict=True)}
     for place in wanted | found:
         shape = np.shape(found[place]) if place in found else "nothing"
         if wanted.get(place, "nothing") != shape:
             raise ValueError(
                 f"load: at value{place}, {path} has {shape} and `like` has "
                 f"{wanted.get(place, 'nothing')}. Pass a pytree of the same form."
+            )
+    given = structure.constants_in(structure.encode(unwrap_keys(like)))
+    for (name, stored), (_, own) in zip(
+        structure.constants_in(header["structure"]), given, strict=False
+    ):
+        if repr(stored) != repr(own):
+            raise ValueError(
+                f"load: {path} has {name}={stored}, and `like` has {own}. Drop `like`."
             )
     return containers.unflatten(found[place] for place in wanted)

@@ -18,6 +18,7 @@ from evojax_core.storage.fingerprint import digest, fingerprint
 
 Configuration = dict[str, str]
 
+_LIBRARIES = ("jax", "optax", "flax")
 _BUILD, _CODE = "build", "the code or data of "
 
 
@@ -48,8 +49,11 @@ def _describe(entries: Configuration, name: str, value: Any) -> None:
         entries[name] = str(value)
     else:
         # The names of a library's inner functions change with its version.
-        is_local = "<" in getattr(value, "__qualname__", "")
-        entries[name] = "a function" if is_local else name_of(value)
+        library = str(getattr(value, "__module__", "")).partition(".")[0]
+        is_inner = library in _LIBRARIES and "<" in getattr(value, "__qualname__", "")
+        entries[name] = "a function" if is_inner else name_of(value)
+        if isinstance(value, functools.partial):
+            children = {".args": value.args, ".keywords": value.keywords}
     for suffix, child in children.items():
         _describe(entries, name + suffix, child)
 
@@ -82,7 +86,7 @@ def _build() -> str:
     """Everything besides the user's code that a traced program depends on."""
     sources = sorted(pathlib.Path(__file__).parent.parent.rglob("*.py"))
     ours = hashlib.blake2b(b"".join(path.read_bytes() for path in sources), digest_size=4)
-    versions = [f"{name} {importlib.metadata.version(name)}" for name in ("jax", "optax", "flax")]
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in _LIBRARIES]
     return ", ".join([f"evojax_core {ours.hexdigest()}", *versions, jax.default_backend()])
 
 

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+import numpy as np
 
 from evojax_core.core.struct import Struct
 
 _SEQUENCES = {"list": list, "tuple": tuple}
+_MAPPINGS = {"dict": dict, "other": collections.OrderedDict}
 
 
 def encode(node: Any) -> Any:
@@ -32,32 +34,60 @@ def encode(node: Any) -> Any:
         }
     if isinstance(node, tuple) and hasattr(node, "_fields"):
         return {"kind": "namedtuple", "class": _class_name(kind), "children": children}
-    return {"kind": "dict", "children": children}
+    return {"kind": "dict" if kind is dict else "other", "children": children}
 
 
 def decode(node: Any, leaves: Iterator[Any]) -> Any:
-    """The pytree. A class that this process has not defined becomes a named tuple."""
+    """The pytree, with its leaves in their old order.
+
+    Another library's container becomes an `OrderedDict`, and a user's class that this process
+    has not defined becomes a named tuple.
+    """
     if node is None or node == "leaf":
         return node and next(leaves)
     children = {_tuples(label): decode(child, leaves) for label, child in node["children"]}
-    if node["kind"] == "dict":
-        return children
+    if node["kind"] in _MAPPINGS:
+        return _MAPPINGS[node["kind"]](children)
     if node["kind"] in _SEQUENCES:
         return _SEQUENCES[node["kind"]](children.values())
     fields = children | {name: _tuples(value) for name, value in node.get("constants", {}).items()}
     module, _, name = node["class"].rpartition(":")
     if node["kind"] == "struct":
         for kind in _structs(Struct):
-            if _class_name(kind) == node["class"] and _field_names(kind) == set(fields):
-                struct = object.__new__(kind)
-                struct._set(**fields)
+            if _class_name(kind) == node["class"] and (struct := _filled(kind, fields)) is not None:
                 return struct
+        if not module:
+            raise ValueError(f"This evojax_core has no {name} with {list(fields)}. Upgrade it.")
     else:
         found: Any = vars(sys.modules[module]).get(name) if module in sys.modules else None
         is_tuple = isinstance(found, type) and issubclass(found, tuple)
         if is_tuple and getattr(found, "_fields", None) == tuple(fields):
             return found._make(fields.values())
     return collections.namedtuple(name, fields, rename=True)(*fields.values())
+
+
+def _filled(kind: type[Struct], fields: dict[str, Any]) -> Struct | None:
+    """An instance, if the fields fit. One that was added since takes its default."""
+    declared = dataclasses.fields(kind)
+    fields = {f.name: f.default for f in declared if f.default is not dataclasses.MISSING} | fields
+    if fields.keys() != {field.name for field in declared}:
+        return None
+    struct = object.__new__(kind)
+    struct._set(**fields)
+    return struct
+
+
+def constants_in(node: Any) -> list[Any]:
+    """The static fields of all structs in an encoded pytree."""
+    if not isinstance(node, dict):
+        return []
+    inner = (item for _, child in node["children"] for item in constants_in(child))
+    return [*node.get("constants", {}).items(), *inner]
+
+
+def refilled(form: Any, stored: Any) -> Any:
+    """The leaves of a decoded pytree, in the containers of `form`."""
+    return jax.tree.unflatten(jax.tree.structure(form), jax.tree.leaves(stored))
 
 
 def _label(entry: Any) -> Any:
@@ -67,6 +97,7 @@ def _label(entry: Any) -> Any:
 
 
 def _constant(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, tuple):
         return [_constant(item) for item in value]
     if value is None or isinstance(value, int | float | str):
@@ -85,10 +116,6 @@ def _class_name(kind: type) -> str:
     """Our own structs go by name alone, so that they can move between modules."""
     is_ours = issubclass(kind, Struct) and kind.__module__.startswith("evojax_core.")
     return kind.__name__ if is_ours else f"{kind.__module__}:{kind.__name__}"
-
-
-def _field_names(kind: type[Struct]) -> set[str]:
-    return {field.name for field in dataclasses.fields(kind)}
 
 
 def _structs(kind: type[Struct]) -> Iterator[type[Struct]]:
