@@ -6,28 +6,44 @@ from evojax_core.algorithms.continuous.de import DE
 from evojax_core.algorithms.continuous.es import ES
 from evojax_core.algorithms.continuous.openai_es import OpenAIES
 from evojax_core.algorithms.discrete.compact_ga import CompactGA
-from evojax_core.algorithms.discrete.one_plus_one import OnePlusOne
+from evojax_core.algorithms.discrete.mimic import MIMIC
+from evojax_core.algorithms.discrete.mu_plus_lambda import MuCommaLambda, MuPlusLambda
+from evojax_core.algorithms.discrete.one_plus_lambda import (
+    OneCommaLambda,
+    OnePlusLambda,
+    OnePlusOne,
+)
+from evojax_core.algorithms.discrete.one_plus_lambda_lambda import OnePlusLambdaLambda
+from evojax_core.algorithms.discrete.parameterless_cga import ParallelRunCGA, SmartRestartCGA
+from evojax_core.algorithms.discrete.pbil import MMAS, PBIL, UMDA
+from evojax_core.algorithms.discrete.significance_cga import SigCGA
 from evojax_core.algorithms.ga import GA
 from evojax_core.core.algorithm import Algorithm, Batch, State
 from evojax_core.core.problem import Objective
 from evojax_core.core.status import Status
-from evojax_core.monitors import Drift, GeneticDrift, Improvements, Trace
+from evojax_core.monitors import Drift, GeneticDrift, Improvements, Trace, potentials
 from evojax_core.running import stopping
 from evojax_core.running.host import Host
 from evojax_core.running.minimize import minimize
+from evojax_core.running.probe import probe
 from evojax_core.running.result import Result
 from evojax_core.running.run import run
 from evojax_core.running.saving import load, save
 from evojax_core.running.study import study
 from evojax_core.running.study_result import Study
-from evojax_core.spaces import Bits, Box, Real
+from evojax_core.spaces import Bits, Box, Integers, Real
 from evojax_core.wrappers.monitored import Monitored
+from evojax_core.wrappers.reevaluated import Reevaluated
 
 __all__ = [
     "CMAES",
     "DE",
     "ES",
     "GA",
+    "MIMIC",
+    "MMAS",
+    "PBIL",
+    "UMDA",
     "Algorithm",
     "Batch",
     "Bits",
@@ -37,12 +53,22 @@ __all__ = [
     "GeneticDrift",
     "Host",
     "Improvements",
+    "Integers",
     "Monitored",
+    "MuCommaLambda",
+    "MuPlusLambda",
     "Objective",
+    "OneCommaLambda",
+    "OnePlusLambda",
+    "OnePlusLambdaLambda",
     "OnePlusOne",
     "OpenAIES",
+    "ParallelRunCGA",
     "Real",
+    "Reevaluated",
     "Result",
+    "SigCGA",
+    "SmartRestartCGA",
     "State",
     "Status",
     "Study",
@@ -52,6 +78,8 @@ __all__ = [
     "minimize",
     "operators",
     "plots",
+    "potentials",
+    "probe",
     "problems",
     "run",
     "save",

@@ -1,5 +1,7 @@
 """Shared helpers. Each statistical assertion allows five standard errors, or that probability."""
 
+import collections
+
 import jax
 import numpy as np
 from scipy import stats
@@ -43,6 +45,23 @@ def loop(algorithm, cost, generations, state=None):
         batch = algorithm.ask(ask_key, state)
         state = algorithm.tell(tell_key, state, batch, cost(np.asarray(batch.x)))
     return state
+
+
+Step = collections.namedtuple("Step", "before parent x costs after")
+
+
+def replay(algorithm, cost, batches):
+    """Each step of a hand-written loop, with its active rows and the solution before it."""
+    state, steps = algorithm.init(0), []
+    for number in range(batches):
+        batch = algorithm.ask(number, state)
+        x, active = np.asarray(batch.x), np.asarray(batch.active)
+        costs = cost(x)
+        after = algorithm.tell(number, state, batch, costs)
+        parent = np.asarray(algorithm.solution(state))
+        steps.append(Step(state, parent, x[active], costs[active], after))
+        state = after
+    return steps
 
 
 def assert_identical(a, b):

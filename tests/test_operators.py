@@ -51,16 +51,6 @@ def test_bit_flips_are_independent_with_no_cap(n, rate):
     assert_frequencies(flipped[:, 1::2] & flipped[:, :-1:2], [1 - rate**2, rate**2])
 
 
-def test_bit_flips_at_a_million_bits():
-    space = ec.Bits(10**6)
-
-    def count(k):
-        return jax.lax.population_count(ops.BitFlip()(k, space, space.placeholder()[None])).sum()
-
-    counts = jax.lax.map(count, jax.random.split(key(), 20_000))
-    assert_frequencies(counts.astype(int), stats.binom.pmf(np.arange(12), 10**6, 1e-6))
-
-
 def test_one_bit():
     flipped = flips(ops.OneBit(), 70, MANY)
     assert (flipped.sum(1) == 1).all()

@@ -24,6 +24,25 @@ def study(algorithm=CMA, runs=2, **options):
 
 
 CASES = {
+    r"Integers: no whole number .* gene 1": lambda: ec.Integers([0, 0.2], [1, 0.8]),
+    r"Integers: upper=inf": lambda: ec.Integers(0, np.inf, 3),
+    r"KBit: k=9 .*to 8": lambda: ec.OnePlusOne(BITS, mutation=ops.KBit(9)),
+    r"OnePlusOne: mutation=TwoRate.*even": lambda: ec.OnePlusOne(BITS, mutation=ops.TwoRate()),
+    r"GA: mutation=SuccessBasedRate": lambda: ec.GA(BITS, mutation=ops.SuccessBasedRate()),
+    r"OnePlusLambda: offspring=3 .*`control`": lambda: ec.OnePlusLambda(
+        BITS, offspring=3, control=ops.OneFifthOffspring()
+    ),
+    r"MuCommaLambda: offspring=3 .*from 10": lambda: ec.MuCommaLambda(BITS, offspring=3),
+    r"UMDA: parents=5 .*to 4": lambda: ec.UMDA(BITS, population=4, parents=5),
+    r"SigCGA: history=100 .*power of two": lambda: ec.SigCGA(BITS, history=100),
+    r"Reevaluated: .*no parents": lambda: ec.Reevaluated(ec.CompactGA(BITS)),
+    r"Linear: .*lose the smallest": lambda: problems.Linear(2, [1e9, 0.5]),
+    r"PosteriorNoise: problem=BinVal": lambda: problems.PosteriorNoise(problems.BinVal(40)),
+    r"BinVal\(n=40\): no array": lambda: jax.vmap(problems.BinVal(40))(np.ones((2, 40))),
+    r"run: a Host cannot be wrapped": lambda: run(EA, problems.PriorNoise(ec.Host(sum))),
+    r"probe: `start` has shapes \[\(3,\)\]": lambda: ec.probe(
+        EA, problems.OneMax(8), 0, [0, 1, 0], ec.Drift(levels=9)
+    ),
     r"CMAES: sigma=0 .*\(0, inf\)": lambda: ec.CMAES(REAL, sigma=0),
     r"CMAES: at x\[1\], sigma is -1": lambda: ec.CMAES(REAL, sigma=[1, -1, 1]),
     r"CMAES: sigma=.*shape \(3,\)": lambda: ec.CMAES(REAL, sigma=[1, 1]),
@@ -77,7 +96,7 @@ CASES = {
     r"OneMax\(n=9\).*size 8": lambda: run(EA, problems.OneMax(9)),
     r"Sphere\(n=4\).*\(3,\)": lambda: run(problem=problems.Sphere(4)),
     r"monitors=.*a dict": lambda: run(monitors=[ec.Trace()]),
-    r"Drift: the default potential needs a target": lambda: run(monitors={"d": ec.Drift(levels=3)}),
+    r"Drift: FitnessGap needs a target": lambda: run(monitors={"d": ec.Drift(levels=3)}),
     r"Drift: levels=\[2, 1\]": lambda: ec.Drift(levels=[2, 1]),
     r"GeneticDrift: CMAES": lambda: run(monitors={"d": ec.GeneticDrift()}),
     r"OnePlusOne has no step size": lambda: run(EA, monitors={"t": ec.Trace("step_size")}),

@@ -22,6 +22,14 @@ from evojax_core import problems
     [
         (problems.OneMax(100), ops.OneBit(), 449.4230337, 126.0968515),
         (problems.OneMax(100), ops.BitFlip(), 1069.538497, 338.3291402),
+        (problems.OneMax(100), ops.Resampling(), 678.052817, 213.910393),
+        (
+            problems.LeadingOnes(50),
+            ops.FitnessDependentRate(lambda f: 1 / (f + 1), maximize=True),
+            1698.525773,
+            478.7098365,
+        ),
+        (problems.Jump(20, 2), ops.HeavyTailed(), 1112.368869, 1054.941825),
         (problems.LeadingOnes(50), ops.OneBit(), 1250.0, 304.1381265),
         (problems.LeadingOnes(50), ops.BitFlip(), 2138.816559, 543.3915908),
         (problems.Jump(20, 2), ops.BitFlip(1 / 20), 1061.356522, 1006.814631),
@@ -44,9 +52,16 @@ def test_rls_crosses_no_gap_and_is_censored():
     assert (study.hitting_time[~study.hit] == 200).all()
 
 
-def test_one_plus_lambda_as_a_ga():
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        ec.OnePlusLambda(ec.Bits(100), offspring=10),
+        ec.MuPlusLambda(ec.Bits(100), parents=1, offspring=10),
+        ec.GA(ec.Bits(100), population=1, offspring=10, replacement=ops.Plus()),
+    ],
+)
+def test_one_plus_lambda(algorithm):
     onemax = problems.OneMax(100)
-    algorithm = ec.GA(onemax.space, population=1, offspring=10, replacement=ops.Plus())
     study = ec.study(algorithm, onemax, 0, runs=2000, budget=10**5, target=100)
     assert_mean((study.evaluations - 1) / 10, 127.5206754, 34.00127925)
 

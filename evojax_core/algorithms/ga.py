@@ -7,33 +7,29 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_core import operators as ops
-from evojax_core.algorithms.population import PopulationAlgorithm, PopulationState
+from evojax_core.algorithms.population import BreedingAlgorithm, PopulationState
 from evojax_core.core import checks, random
-from evojax_core.core.algorithm import Batch
-from evojax_core.core.control import when
-from evojax_core.core.cost import Cost
 from evojax_core.core.space import Space
 from evojax_core.core.struct import static
-from evojax_core.operators.replacement import Population
-from evojax_core.spaces import Bits, Box
+from evojax_core.operators.defaults import default_crossover, default_mutation
 from evojax_core.spaces.real import check_sigma
 
 
-class GA(PopulationAlgorithm[PopulationState]):
+class GA(BreedingAlgorithm):
     """A genetic algorithm, assembled from `evojax_core.operators`.
 
     Each child has two independently selected parents. It is their crossover with probability
     `crossover_rate`, and otherwise a copy of the first. Then it is mutated.
 
     Args:
-        space: `Bits`, `Real` or `Box`.
+        space: `Bits`, `Integers`, `Real` or `Box`.
         population: The number of parents.
         offspring: The number of children; by default as many as parents.
         selection: How parents are picked.
-        crossover: By default `Uniform()` on bits and `SBX()` on reals.
+        crossover: By default `SBX()` on reals, and otherwise `Uniform()`.
         crossover_rate: The probability that a child is a crossover.
-        mutation: By default `BitFlip()` on bits, `Polynomial()` within finite bounds, and
-            otherwise `Gaussian(rate=1 / n)`.
+        mutation: By default `BitFlip()` on bits, `UniformStep()` on integers, `Polynomial()`
+            within finite bounds, and otherwise `Gaussian(rate=1 / n)`.
         replacement: Who survives.
         sigma: The spread of the first population around the start of a real space.
     """
@@ -69,41 +65,22 @@ class GA(PopulationAlgorithm[PopulationState]):
     def batch_size(self) -> int:
         return self.offspring or self.population
 
+    @property
+    def capacity(self) -> int:
+        return self.population
+
     def resolved(self, name: str) -> Any:
         part = getattr(self, name)
-        return self._default_parts().get(name) if part is None else part
+        defaults = {"crossover": default_crossover, "mutation": default_mutation}
+        return defaults[name](self.space) if part is None and name in defaults else part
 
-    def _default_parts(self) -> dict[str, Any]:
-        if isinstance(self.space, Bits):
-            return {"crossover": ops.Uniform(), "mutation": ops.BitFlip()}
-        if isinstance(self.space, Box) and self.space.bounded:
-            return {"crossover": ops.SBX(), "mutation": ops.Polynomial()}
-        return {"crossover": ops.SBX(), "mutation": ops.Gaussian(rate=1 / self.space.size)}
-
-    def _init(self, key: Array) -> PopulationState:
-        return PopulationState(Population.empty(self.population, self.space.placeholder()))
-
-    def _ask(self, key: Array, state: PopulationState) -> Batch:
-        select_key, cross_key, rate_key, mutate_key, sample_key = random.streams(key, 5)
-        crossover, mutation = self.resolved("crossover"), self.resolved("mutation")
+    def _children(self, key: Array, state: PopulationState) -> Array:
+        select_key, cross_key, rate_key, mutate_key = random.streams(key, 4)
         count, population = self.batch_size, state.population
-
         first, second = self.selection(select_key, population.costs, 2 * count).reshape(2, count)
         crossed = random.bernoulli(rate_key, self.crossover_rate, (count,))
         # Crossing a parent with itself copies it.
         second = jnp.where(crossed, second, first)
-        children = crossover(
-            cross_key, self.space, population.members[first], population.members[second]
-        )
-        children = mutation(mutate_key, self.space, children)
-
-        children = when(
-            ~self.started(state), lambda _: self._sample(sample_key, state, self.sigma), children
-        )
-        return self._batch(children, self._active(state, self.replacement.births(count)))
-
-    def _tell(
-        self, key: Array, state: PopulationState, batch: Batch, costs: Cost
-    ) -> PopulationState:
-        population = self.replacement(key, state.population, batch.genomes, costs, batch.active)
-        return state.replace(population=population, cost=population.costs[0])
+        parents = population.members[first], population.members[second]
+        children = self.resolved("crossover")(cross_key, self.space, *parents)
+        return self.resolved("mutation")(mutate_key, self.space, children)

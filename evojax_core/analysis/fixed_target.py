@@ -82,5 +82,5 @@ def steps_of(sample: Sample, targets: Any) -> tuple[Any, Any]:
 def share_reached(sample: Sample, budgets: Any, targets: Any) -> Any:
     times, shares = steps_of(sample, targets)
     slots = np.searchsorted(times, as_vector(sample.owner, "budgets", budgets, 0), "right")
-    shares = np.append(0.0, shares)[slots].reshape(np.shape(budgets))
+    shares = np.pad(shares, (1, 0))[slots].reshape(np.shape(budgets))
     return shares if sample.started.any() else shares + np.nan

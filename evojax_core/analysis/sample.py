@@ -1,5 +1,6 @@
 """The runs at one point of a study, read by target or by budget."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -148,6 +149,17 @@ def at_each_point(owner: str, study: Any, measure: Callable[[Sample], Any]) -> A
         return np.reshape(values, study.shape + np.shape(values[0]))[()]
 
     return jax.tree.map(stack, *map(measure, samples(owner, study)))
+
+
+def along(owner: str, study: Study, name: str | None) -> tuple[str, int, Any, list[Any]]:
+    """A swept name, by default the last; its axis and values; and the labels of all the others."""
+    others = study.sweep
+    name = next(reversed(others), None) if name is None else name
+    if name not in others:
+        raise ValueError(checks.complaint(owner, "name", name, f"The study swept {list(others)}"))
+    axis, values = list(others).index(name), others.pop(name)
+    labels = [dict(zip(others, own, strict=True)) for own in itertools.product(*others.values())]
+    return name, axis, values, labels
 
 
 def as_vector(

@@ -2,7 +2,7 @@
 
 import abc
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from evojax_core.core.control import increment, materialize, select
 from evojax_core.core.cost import Cost, split
 from evojax_core.core.space import PyTree, Space
 from evojax_core.core.status import Status
-from evojax_core.core.struct import Struct
+from evojax_core.core.struct import Struct, static
 
 
 class Batch(Struct):
@@ -48,13 +48,21 @@ class State(Struct):
     """What the state of every algorithm has.
 
     Attributes:
-        generation: How many batches the algorithm has learned from.
+        generation: How many generations it has learned from, the first population included.
         cost: The current cost: the best in the population, or in the last batch if the
             algorithm keeps no population.
     """
 
     generation: Array = field(default_factory=lambda: jnp.int32(0), kw_only=True)
     cost: Cost = field(default_factory=Cost.worst, kw_only=True)
+
+
+class Held(Struct):
+    """The candidates whose costs a state stores. The first `parents` rows breed."""
+
+    genomes: Array
+    costs: Cost
+    parents: int = static()
 
 
 S = TypeVar("S", bound=State)
@@ -66,6 +74,9 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     A subclass writes `batch_size`, `_init`, `_ask`, `_tell` and `_solution`. This class compiles
     them, reads the fitness, keeps `generation`, and ignores a batch in which nothing succeeded.
     """
+
+    # Large fields of the state that `_tell` itself leaves alone when nothing succeeded.
+    guards_itself: ClassVar[tuple[str, ...]] = ()
 
     if TYPE_CHECKING:  # a field of an algorithm, and a property of a wrapper
 
@@ -103,6 +114,25 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     def started(self, state: S) -> Array:
         """Whether the first population is in, so that `state.cost` means something."""
         return state.generation > 0
+
+    def midway(self, state: S) -> Array | bool:
+        """Whether a generation that takes several batches has begun and not ended."""
+        return False
+
+    def continues(self, before: S, after: S) -> Array:
+        """Whether a step belongs to one search: it is no first population and no restart."""
+        return self.started(before)
+
+    def held(self, state: S) -> Held:
+        """The candidates that later ones will be compared with."""
+        raise TypeError(
+            f"{type(self).__name__} does not say which candidates it keeps. Use an algorithm with "
+            "parents, or define `held` and `revise`."
+        )
+
+    def revise(self, key: Array, state: S, costs: Cost) -> S:
+        """`state` with new costs for the rows of `held`."""
+        raise NotImplementedError
 
     def step_size(self, state: S) -> Array:
         """The typical length of a step in one coordinate."""
@@ -148,6 +178,10 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     def _status(self, state: S) -> Array:
         return jnp.int32(Status.RUNNING)
 
+    def _moved_to(self, state: S, x: PyTree) -> S:
+        """A new state with every parent at `x`, or with the frequencies `x`. Costs are not set."""
+        raise TypeError(f"{type(self).__name__} cannot be put at a given point. Pass a state.")
+
     def _batch(self, genomes: Array, active: Array | None = None, extra: PyTree = None) -> Batch:
         active = jnp.ones(self.batch_size, bool) if active is None else active
         # Recomputed copies could round differently, so that a stored cost missed its genome.
@@ -169,8 +203,10 @@ class Algorithm(Struct, Generic[S], abc.ABC):
     def _learn(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
         """`_tell`, kept only if some evaluation succeeded."""
         updated = self._tell(key, state, batch, costs)
-        updated = updated.replace(generation=increment(state.generation))
-        return select(~costs.min().failed, updated, state)
+        ended = jnp.int32(jnp.logical_not(self.midway(updated)))
+        updated = updated.replace(generation=increment(state.generation, ended))
+        guarded = {name: getattr(updated, name) for name in self.guards_itself}
+        return select(~costs.min().failed, updated, state.replace(**guarded))
 
 
 @jax.jit

@@ -1,5 +1,6 @@
 """Constructor checks. Each validates one field of a struct and stores it in one normal form."""
 
+import inspect
 import math
 from collections.abc import Collection
 from typing import Any
@@ -107,9 +108,11 @@ def instance(owner: object, name: str, value: Any, kind: Any, examples: str) -> 
         raise TypeError(complaint(owner, name, value, f"Pass {examples}"))
 
 
-def operator(owner: object, name: str, value: Any, kind: type) -> None:
-    """An instance of `kind`; the error lists the operators there are."""
-    found: list[type] = kind.__subclasses__()
+def operator(owner: object, name: str, value: Any, *kinds: type) -> None:
+    """An instance of one of `kinds`; the error lists the operators there are."""
+    found = list(kinds)
     for general in found:  # grows as it goes
         found += general.__subclasses__()
-    instance(owner, name, value, kind, " or ".join(f"operators.{cls.__name__}()" for cls in found))
+    names = [cls.__name__ for cls in found[len(kinds) :] if not inspect.isabstract(cls)]
+    examples = " or ".join(f"operators.{name}()" for name in names if not name.startswith("_"))
+    instance(owner, name, value, kinds, examples)

@@ -55,3 +55,25 @@ def prefix(length: Array | int, words: int) -> Array:
 
 def count_ones(words: Array) -> Array:
     return lax.population_count(words).astype(jnp.int32).sum(-1, dtype=jnp.int32)
+
+
+def trailing_ones(words: Array) -> Array:
+    """For each word, the ones below its first zero."""
+    return lax.population_count(words & ~(words + 1)).astype(jnp.int32)
+
+
+def nth_one(words: Array, ranks: Array) -> Array:
+    """The positions of one genome's set bits with these 0-based ranks."""
+    ends = jnp.cumsum(lax.population_count(words).astype(jnp.int32))
+    word = jnp.minimum((ends <= ranks[:, None]).sum(-1, dtype=jnp.int32), len(words) - 1)
+    above = lax.population_count(words[word][:, None] >> np.arange(WORD, dtype=np.uint32))
+    is_passed = above.astype(jnp.int32) >= (ends[word] - ranks)[:, None]
+    return WORD * word + is_passed.sum(-1, dtype=jnp.int32) - 1
+
+
+def reverse(words: Array) -> Array:
+    """Each word with its bits in the opposite order."""
+    for shift in (1, 2, 4, 8, 16):
+        low = np.uint32(0xFFFFFFFF // (2**shift + 1))
+        words = ((words & low) << shift) | ((words >> shift) & low)
+    return words

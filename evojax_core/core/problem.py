@@ -17,6 +17,8 @@ class Problem(Struct, abc.ABC):
 
     maximize = False
     stochastic = False
+    # Whether a number cannot hold the whole fitness, so that `digits` must break its ties.
+    lexicographic = False
 
     @property
     def optimum(self) -> float | None:
@@ -26,6 +28,31 @@ class Problem(Struct, abc.ABC):
     @abc.abstractmethod
     def evaluate(self, key: Array, space: Space, genome: Array) -> Array:
         """The fitness of one genome of `space`."""
+
+    def digits(self, genome: Array) -> Array:
+        """uint32 words, the most significant first, that are smaller for a better genome."""
+        raise NotImplementedError
+
+    def optimal(self, space: Space) -> tuple[Array, Array | None]:
+        """The best genome, and a mask of the genes that matter, or None if all do."""
+        raise ValueError("The problem does not know its best point. Pass `optimum`.")
+
+    @property
+    def noiseless(self) -> "Problem":
+        """The true fitness, by which success is judged."""
+        return self
+
+    def environment(self, space: Space) -> Any:
+        """What changes during a run, at its start. None if nothing does."""
+        return None
+
+    def changed(self, key: Array, space: Space, environment: Any) -> Any:
+        """The environment one generation later."""
+        return environment
+
+    def at(self, environment: Any) -> "Problem":
+        """The problem as it stands in that environment."""
+        return self
 
 
 class Objective(Problem):

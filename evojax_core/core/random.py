@@ -15,7 +15,7 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 from evojax_core.core import checks
-from evojax_core.core.control import materialize
+from evojax_core.core.control import any_run, materialize
 from evojax_core.core.threefry import encrypt
 
 Shape = tuple[int, ...]
@@ -85,7 +85,7 @@ def streams(key: Array, count: int) -> list[Array]:
     return [_key(*rest, stream * _STREAM_MULTIPLIER + np.uint32(i + 1)) for i in range(count)]
 
 
-def for_run(key: Array, index: Array) -> RunKey:
+def for_run(key: Array, index: Array | int) -> RunKey:
     """The key of one run. It shares no structure with `key`, or with other runs' keys."""
     key0, key1 = bits(key, (2,), index)
     return key0, key1
@@ -173,9 +173,9 @@ def _high_product(a: Array, b: Array) -> Array:
     return a1 * b1 + (middle >> 16) + ((middle & 0xFFFF) + a0 * b1 >> 16)
 
 
-def integers(key: Array, shape: Shape, end: Any) -> Array:
+def integers(key: Array, shape: Shape, end: Any, row: Array | int = 0) -> Array:
     """Uniform int32 in 0..end-1, from 64 bits each. `end` broadcasts against `shape`."""
-    high, low = bits(key, (2, *shape))
+    high, low = bits(key, (2, *shape), row)
     # A constant stays in NumPy, so that its halves cost no kernels.
     end = end.astype(jnp.uint32) if isinstance(end, jax.Array) else np.asarray(end, np.uint32)
     remainder = high * end
@@ -202,3 +202,26 @@ def weighted(key: Array, shape: Shape, weights: Array) -> Array:
     # Integer sums are exact, so a zero weight owns an empty interval.
     ends = jnp.cumsum(jnp.round(shares / shares.sum() * 2.0**30).astype(jnp.int32))
     return jnp.searchsorted(ends, integers(key, shape, ends[-1]), side="right")
+
+
+def power_law(key: Array, shape: Shape, beta: Any, most: Any) -> Array:
+    """Whole float32 numbers a in 1..most, in proportion to a^-beta, for beta > 1.
+
+    1 is proposed with its own weight, and a larger a with the area under x^-beta from a - 1/2 to
+    a + 1/2. That is a little too much, so a few proposals are drawn again.
+    """
+    slope, most = jnp.float32(1 - beta), jnp.float32(most)
+    first, last = (jnp.exp(slope * jnp.log(edge)) for edge in (jnp.float32(1.5), most + 0.5))
+
+    def propose(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        found, draw = carry
+        place, test = unit_interval(bits(key, (1, 2, *shape), draw), jnp.float32)
+        height = last + place * (first - last - slope)
+        value = jnp.clip(jnp.round(jnp.exp(jnp.log(height) / slope)), 2, most)
+        width = -jnp.log1p(-0.5 / value), jnp.log1p(0.5 / value)
+        area = value * (jnp.expm1(slope * width[1]) - jnp.expm1(-slope * width[0])) / slope
+        value = jnp.where(height >= first, 1, jnp.where(test * area <= 1, value, 0))
+        return jnp.where(found > 0, found, value), draw + 1
+
+    start = jnp.zeros(shape, jnp.float32), jnp.int32(0)
+    return lax.while_loop(lambda carry: any_run(carry[0] == 0), propose, start)[0]

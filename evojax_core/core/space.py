@@ -3,8 +3,10 @@
 import abc
 from typing import Any
 
+import jax.numpy as jnp
 from jax import Array
 
+from evojax_core.core import packed
 from evojax_core.core.struct import Struct
 
 PyTree = Any
@@ -38,9 +40,9 @@ class Space(Struct, abc.ABC):
     def contains(self, genomes: Array) -> Array:
         """Whether each genome belongs to the space."""
 
-    @abc.abstractmethod
     def splice(self, mask: Array, a: Array, b: Array) -> Array:
         """Genes of `b` where the packed `mask` is set, and of `a` elsewhere."""
+        return jnp.where(packed.unpack(mask, self.size), b, a)
 
     @abc.abstractmethod
     def diversity(self, genomes: Array, active: Array) -> Array:

@@ -31,6 +31,7 @@ class Status(enum.IntEnum):
     WALL_TIME = 15
     INTERRUPTED = 16
     NOT_STARTED = 17
+    HISTORY_FULL = 18
 
     @property
     def reason(self) -> str:
@@ -62,6 +63,7 @@ _REASONS = {
     Status.WALL_TIME: "Time ran out during this run. With a checkpoint, the same call goes on.",
     Status.INTERRUPTED: "This run was interrupted. With a checkpoint, the same call goes on.",
     Status.NOT_STARTED: "The study ended before this run's first evaluation.",
+    Status.HISTORY_FULL: "The next window is longer than the stored history. Raise `history`.",
 }
 
 

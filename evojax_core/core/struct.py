@@ -1,8 +1,9 @@
 """Frozen dataclasses that are pytrees."""
 
+import copy
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 import jax
 
@@ -12,7 +13,13 @@ def static(**options: Any) -> Any:
     return dataclasses.field(metadata={"static": True}, **options)
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(static, dataclasses.field))
+def internal(value: Any = None, *, is_static: bool = False, init: Literal[False] = False) -> Any:
+    """Declare a field that is no argument: a subclass fixes it, or the constructor derives it."""
+    options: Any = {"init": init, "repr": False, "metadata": {"static": is_static}}
+    return dataclasses.field(default_factory=lambda: value, **options)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static, internal, dataclasses.field))
 class Struct:
     """Subclasses are frozen dataclasses and pytrees; fields are leaves unless `static`.
 
@@ -32,6 +39,12 @@ class Struct:
         if not self.__dataclass_params__.init:  # type: ignore[attr-defined]
             raise TypeError(f"{type(self).__name__} has no `replace`. Construct a new one.")
         return dataclasses.replace(self, **changes)
+
+    def altered(self, **changes: Any) -> Self:
+        """`replace` without the constructor, for values that need no checks or derived fields."""
+        struct = copy.copy(self)
+        struct._set(**changes)
+        return struct
 
     def resolved(self, name: str) -> Any:
         """The part in effect for a field; override it where None stands for a default part."""

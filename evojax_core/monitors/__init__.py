@@ -1,7 +1,9 @@
 """Monitors, and the logs that they fill."""
 
-from evojax_core.monitors.drift import Drift, DriftLog
+from evojax_core.monitors.drift import Drift
+from evojax_core.monitors.drift_log import DriftLog
 from evojax_core.monitors.drift_table import DriftTable
+from evojax_core.monitors.drift_theorems import Prediction
 from evojax_core.monitors.genetic_drift import GeneticDrift, GeneticDriftLog
 from evojax_core.monitors.improvements import Improvements, ImprovementsLog
 from evojax_core.monitors.trace import Trace, TraceLog
@@ -14,6 +16,7 @@ __all__ = [
     "GeneticDriftLog",
     "Improvements",
     "ImprovementsLog",
+    "Prediction",
     "Trace",
     "TraceLog",
 ]

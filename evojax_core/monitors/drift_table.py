@@ -1,4 +1,4 @@
-"""Measured drift on the host, and the running times that the drift theorems predict from it."""
+"""Measured drift on the host."""
 
 import dataclasses
 from typing import Any
@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evojax_core.core import checks
+from evojax_core.monitors import drift_theorems, negative_drift
 
-_THEOREMS = ("additive", "additive_lower", "multiplicative", "variable")
+_SHARED = ("levels", "ends", "step_edges")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,73 +17,87 @@ class DriftTable:
     """`count`, `mean` and `stderr` have one entry per level, after any sweep axes.
 
     A level that was never visited has count 0 and NaN for the others. A standard error needs
-    two visits.
+    two visits. Index the table to get one point of a sweep.
 
     Attributes:
         levels: The lower end of each level.
+        ends: The upper end of each bin; the same as `levels` for a whole-numbered potential.
+        potential: The mean potential within each level.
+        improvement: The share of steps that ended in a lower level.
+        step_counts: [levels, sizes]: how many steps had each size, with `Drift(steps=...)`.
+        step_edges: What separates those sizes.
         outside: The number of steps from a potential that no level covers.
-        arrived: Whether some step reached 0.
-        exact: Whether every level stands for one whole value of the potential.
+        start: The mean potential at which runs began.
+        lowest: The lowest potential.
         highest_rise: The highest potential that a step away from 0 ended at.
+        fits: False if the levels are whole numbers and the potential is not.
     """
 
     levels: NDArray[Any]
+    ends: NDArray[Any]
+    potential: NDArray[np.float64]
     count: NDArray[np.int64]
     mean: NDArray[np.float64]
     stderr: NDArray[np.float64]
-    outside: NDArray[np.int64]
-    arrived: NDArray[np.bool_]
-    exact: NDArray[np.bool_]
-    highest_rise: NDArray[Any]
+    improvement: NDArray[np.float64]
+    step_counts: NDArray[np.int64] | None
+    step_edges: NDArray[np.float64] | None
+    outside: Any
+    start: Any
+    lowest: Any
+    highest_rise: Any
+    fits: Any
 
-    def bound(self, theorem: str, start: int) -> Any:
-        """The bound on the expected generations from `start` to 0, if the drift D is as measured.
+    def __getitem__(self, point: Any) -> "DriftTable":
+        if self.count.ndim == 1:
+            raise IndexError("DriftTable: it has no sweep axes. For a level, index `mean`.")
+        own = {name: value for name, value in vars(self).items() if name not in _SHARED}
+        return dataclasses.replace(self, **{k: v[point] for k, v in own.items() if v is not None})
+
+    def bound(
+        self,
+        theorem: str,
+        start: float | None = None,
+        *,
+        confidence: float = 0.95,
+        risk: float = 0.05,
+    ) -> Any:
+        """A theorem's bound on the generations from `start` to 0, if the drift D is as measured.
 
         This is an estimate, not a proof. The states s are the visited levels that a run from
-        `start` can reach. The result is inf if the drift at one of them is not positive.
+        `start` can reach.
 
         Args:
             theorem: "additive" gives start / min D(s), and "additive_lower" the lower bound
-                start / max D(s). "multiplicative" gives (1 + ln(start / min s)) / min(D(s) / s).
-                "variable" gives the sum of (s_i - s_(i-1)) / h(s_i) up to `start`, where h is
-                the largest non-decreasing function below D.
-            start: A visited level above 0.
+                start / max D(s). With d = min D(s) / s, "multiplicative" gives
+                (1 + ln(start / min s)) / d, and "multiplicative_tail" the time that a run exceeds
+                with probability at most `risk`. "variable" gives the sum of (s_i - s_(i-1)) /
+                h(s_i), where h is the largest non-decreasing function below D. "fitness_levels"
+                gives the sum of 1 / `improvement`.
+            start: A potential in a visited level; by default the runs' mean.
 
         Returns:
-            A float, or an array over the points of a sweep.
+            A `Prediction`, which is a float, or an array of them over the points of a sweep.
         """
-        if theorem not in _THEOREMS:
-            raise ValueError(checks.complaint(self, "theorem", theorem, f"Pass one of {_THEOREMS}"))
-        start = checks.as_count(self, "start", start, 1, len(self.levels) - 1)
-        bounds = np.empty(self.count.shape[:-1])
-        for index in np.ndindex(bounds.shape):
-            states = self._states(index, start)
-            bounds[index] = _predict(theorem, states, self.mean[index][states], start)
-        return bounds if bounds.ndim else float(bounds)
+        if theorem not in drift_theorems.THEOREMS:
+            fix = f"Pass one of {drift_theorems.THEOREMS}"
+            raise ValueError(checks.complaint(self, "theorem", theorem, fix))
+        if start is not None:
+            start = checks.as_number(self, "start", start, 0, self.ends[-1], exclusive=True)
+        risk = checks.as_number(self, "risk", risk, 0, 1, exclusive=True)
+        confidence = checks.as_number(self, "confidence", confidence, 0, 1, exclusive=True)
+        return self._at_each_point(drift_theorems.predict, theorem, start, confidence, risk)
 
-    def _states(self, index: tuple[int, ...], start: int) -> NDArray[Any]:
-        top = max(start, self.highest_rise[index])
-        if not self.exact[index]:
-            obstacle = "they need a whole-numbered potential and levels=<a number>"
-        elif top >= len(self.levels):
-            obstacle = f"the potential rose to {top:g}. Use more levels"
-        elif not self.count[index][start]:
-            obstacle = f"level {start} was never visited. Pass a `start` with a count"
-        elif not self.arrived[index]:
-            obstacle = "no run reached 0, so the last steps are unmeasured. Raise the budget"
-        else:
-            visited = (self.count[index] > 0) & (self.levels > 0)
-            return np.flatnonzero(visited & (self.levels <= top))
-        raise ValueError(f"DriftTable: the drift theorems cannot be applied: {obstacle}.")
+    def negative_intervals(self, *, confidence: float = 0.95) -> Any:
+        """A list of the stretches of levels whose drift leads away from 0, beyond doubt.
 
+        For a sweep, an array of such lists.
+        """
+        confidence = checks.as_number(self, "confidence", confidence, 0, 1, exclusive=True)
+        return self._at_each_point(negative_drift.intervals, confidence)
 
-def _predict(theorem: str, states: NDArray[Any], drift: NDArray[np.float64], start: int) -> Any:
-    limit = drift.max() if theorem == "additive_lower" else drift.min()
-    if limit <= 0:
-        return np.inf
-    if theorem == "multiplicative":
-        return (1 + np.log(start / states[0])) / (drift / states).min()
-    if theorem == "variable":
-        floor = np.minimum.accumulate(drift[::-1])[::-1]
-        return (np.diff(states, prepend=0) / floor)[states <= start].sum()
-    return start / limit
+    def _at_each_point(self, function: Any, *arguments: Any) -> Any:
+        results = np.empty(self.count.shape[:-1], object)
+        for point in np.ndindex(results.shape):
+            results[point] = function(self[point] if point else self, *arguments)
+        return results[()]

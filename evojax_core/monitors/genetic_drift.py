@@ -29,7 +29,7 @@ class GeneticDriftLog(Struct):
 
 
 class GeneticDrift(Monitor[GeneticDriftLog]):
-    """How far and when the frequencies of `CompactGA` leave (1/2 - radius, 1/2 + radius)."""
+    """How far and when a model's frequencies leave (1/2 - radius, 1/2 + radius)."""
 
     radius: float = 0.25
 
@@ -37,17 +37,12 @@ class GeneticDrift(Monitor[GeneticDriftLog]):
         checks.number(self, "radius", 0, 0.5, exclusive=True)
 
     def init(self, search: Search, state: Any) -> GeneticDriftLog:
-        algorithm: Any = search.algorithm
-        if not hasattr(algorithm, "frequencies"):
-            raise TypeError(
-                f"GeneticDrift: {type(algorithm).__name__} has no frequencies. Use CompactGA."
-            )
-        zeros = jnp.zeros_like(algorithm.frequencies(state))
+        zeros = jnp.zeros_like(search.model(self).frequencies(state))
         no, never = zeros.astype(bool), zeros.astype(jnp.int32)
         return GeneticDriftLog(zeros, no, never, no, never)
 
     def update(self, search: Search, log: GeneticDriftLog, step: Transition) -> GeneticDriftLog:
-        algorithm: Any = search.algorithm
+        algorithm = search.model(self)
         distance = jnp.abs(algorithm.frequencies(step.after) - 0.5)
         # A frequency exactly at the radius has left, even if rounding puts it just inside.
         outside = distance >= self.radius - jnp.finfo(distance.dtype).eps

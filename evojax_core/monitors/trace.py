@@ -15,7 +15,7 @@ from evojax_core.core.monitor import Monitor, Search, Transition
 from evojax_core.core.struct import Struct, static
 from evojax_core.monitors.thinning import slot_ends
 
-_BUILT_IN = ("best", "mean", "diversity", "step_size", "candidates")
+_BUILT_IN = ("best", "mean", "diversity", "step_size", "frequencies", "candidates")
 
 
 class TraceLog(Struct):
@@ -69,8 +69,8 @@ class Trace(Monitor[TraceLog]):
 
     Args:
         *names: Any of "best" (the best fitness so far), "mean" (of the last batch's successful
-            evaluations), "diversity", "step_size" and "candidates" (the batch as flat rows, NaN
-            where inactive). By default "best" and "mean".
+            evaluations), "diversity", "step_size", "frequencies" and "candidates" (the batch as
+            flat rows, NaN where inactive). By default "best" and "mean".
         length: The number of records.
         **functions: More quantities, each a function from the state to an array.
     """
@@ -100,6 +100,7 @@ class Trace(Monitor[TraceLog]):
             "mean": lambda: search.fitness(log.mean),
             "diversity": lambda: search.algorithm.diversity(state, batch),
             "step_size": lambda: search.algorithm.step_size(state),
+            "frequencies": lambda: search.model(self).frequencies(state),
             "candidates": lambda: _candidates(batch),
         }
         values = {name: built_in[name]() for name in self.names}

@@ -1,27 +1,71 @@
-"""The parts that `GA`, `ES` and `OnePlusOne` are assembled from."""
+"""The parts that algorithms are assembled from."""
 
-from evojax_core.operators.bit_mutation import BitFlip, OneBit
+from evojax_core.operators.adaptive import AdaptiveMutation
+from evojax_core.operators.bit_mutation import (
+    BitFlip,
+    BitMutation,
+    HeavyTailed,
+    KBit,
+    OneBit,
+    Resampling,
+    Shift,
+)
 from evojax_core.operators.crossover import SBX, Crossover, OnePoint, Uniform
+from evojax_core.operators.integer_mutation import UniformStep, UnitStep
+from evojax_core.operators.learned_strength import LearnedStrength
 from evojax_core.operators.mutation import Gaussian, Mutation, Polynomial
+from evojax_core.operators.offspring import (
+    HeavyTailedOffspring,
+    OffspringControl,
+    OneFifthOffspring,
+    SuccessBasedOffspring,
+)
+from evojax_core.operators.rate_control import (
+    FitnessDependentRate,
+    SelfAdaptiveRate,
+    StagnationDetection,
+    SuccessBasedRate,
+    TimeDependentRate,
+    TwoRate,
+)
 from evojax_core.operators.replacement import Comma, Generational, Plus, Replacement
 from evojax_core.operators.selection import Roulette, Selection, Tournament, Truncation
 
 __all__ = [
     "SBX",
+    "AdaptiveMutation",
     "BitFlip",
+    "BitMutation",
     "Comma",
     "Crossover",
+    "FitnessDependentRate",
     "Gaussian",
     "Generational",
+    "HeavyTailed",
+    "HeavyTailedOffspring",
+    "KBit",
+    "LearnedStrength",
     "Mutation",
+    "OffspringControl",
     "OneBit",
+    "OneFifthOffspring",
     "OnePoint",
     "Plus",
     "Polynomial",
     "Replacement",
+    "Resampling",
     "Roulette",
     "Selection",
+    "SelfAdaptiveRate",
+    "Shift",
+    "StagnationDetection",
+    "SuccessBasedOffspring",
+    "SuccessBasedRate",
+    "TimeDependentRate",
     "Tournament",
     "Truncation",
+    "TwoRate",
     "Uniform",
+    "UniformStep",
+    "UnitStep",
 ]

@@ -11,6 +11,7 @@ from evojax_core.core.cost import Cost
 
 # Up to this size, comparing all pairs is faster than XLA's sort.
 _SMALL = 128
+_FEW_ROWS = 32
 
 
 def _lots(key: Array, size: int, yields: Array | None) -> Array:
@@ -27,15 +28,15 @@ def _count_better(costs: Cost, lots: Array) -> Array:
     return beaten.sum(0, dtype=jnp.int32)
 
 
+def _by(values: Array, index: Array) -> Array:
+    return lax.sort((values[index], index), is_stable=True)[1]
+
+
 def _sort(costs: Cost, lots: Array) -> Array:
     """Stable sorts from the least significant key up: XLA sorts on one key far faster."""
-
-    def by(values: Array, index: Array) -> Array:
-        return lax.sort((values[index], index), is_stable=True)[1]
-
-    index = by(lots, jnp.arange(len(lots), dtype=jnp.int32))
-    index = when((costs.residual != 0).any(), partial(by, costs.residual), index)
-    return by(costs.value, index)
+    index = _by(lots, jnp.arange(len(lots), dtype=jnp.int32))
+    index = when((costs.residual != 0).any(), partial(_by, costs.residual), index)
+    return _by(costs.value, index)
 
 
 def _invert(permutation: Array) -> Array:
@@ -77,3 +78,16 @@ def mean_ranks(costs: Cost) -> Array:
     first = lax.cummax(jnp.where(jnp.pad(differs, (1, 0)), index, 0))
     last = lax.cummin(jnp.where(jnp.pad(differs, (0, 1)), index, size - 1), reverse=True)
     return jnp.zeros_like(costs.value).at[by_cost].set((first + last) / 2, unique_indices=True)
+
+
+def lexicographic(digits: Array) -> Array:
+    """For each row of words, the number of rows that come strictly before it."""
+    size, words = digits.shape
+    if size <= _FEW_ROWS:
+        first_less = jnp.where(digits[:, None] < digits, jnp.arange(words), words).min(-1)
+        return (first_less < first_less.T).sum(0, dtype=jnp.int32)
+    index = jnp.arange(size, dtype=jnp.int32)
+    by_digits, _ = lax.scan(lambda i, word: (_by(word, i), None), index, digits.T, reverse=True)
+    ordered = digits[by_digits]
+    differs = (ordered != jnp.roll(ordered, 1, 0)).any(-1)
+    return lax.cummax(jnp.where(differs, index, 0))[_invert(by_digits)]

@@ -72,7 +72,7 @@ def ecdf(studies: Any, targets: Any = None, *, ax: Any = None) -> Any:
     for sample, (times, shares), style in zip(
         points, curves, styles([sample.labels for sample in points], ax), strict=True
     ):
-        shares = np.append(0.0, shares)
+        shares = np.pad(shares, (1, 0))
         x, y = [start, *times, max(sample.lengths.max(), start)], [*shares, shares[-1]]
         lines += ax.step(x, y, where="post", label=literal(sample.name), **style)
     what = "runs" if np.size(targets) == 1 else "(run, target) pairs"

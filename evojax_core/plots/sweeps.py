@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evojax_core import analysis
-from evojax_core.analysis.sample import Sample, at_each_point, label_text
+from evojax_core.analysis.sample import Sample, along, at_each_point, label_text
 from evojax_core.core import checks
 from evojax_core.plots.canvas import DASHES, add_legend, axes_or_new, literal, scale_for, styles
 from evojax_core.running.censoring import final_quartiles
@@ -48,19 +48,11 @@ def sweep(
             value, or if it is hollow, an interval with no upper end.
     """
     estimate, title = _measure("sweep", study, metric)
-    others = study.sweep
-    name = next(reversed(others), None) if name is None else name
-    if name not in others:
-        raise ValueError(checks.complaint("sweep", "name", name, f"The study swept {list(others)}"))
-    axis, values = list(others).index(name), others.pop(name)
+    name, axis, values, labels = along("sweep", study, name)
     is_numeric = all(type(value) in (int, float) for value in values)
     x = np.array(values, float) if is_numeric else np.arange(len(values))
     order = np.argsort(x)
     rows = np.moveaxis(np.stack(estimate, -1), axis, -2).reshape(-1, len(x), 3)[:, order]
-    labels = [
-        {key: own[i] for (key, own), i in zip(others.items(), index, strict=True)}
-        for index in np.ndindex(*map(len, others.values()))
-    ]
     ax, lines, x = axes_or_new(ax), [], x[order]
     if is_numeric:
         ax.set_xscale(**scale_for(x))
@@ -86,7 +78,7 @@ def sweep(
     if not np.isfinite(rows).any():
         ax.set_yticks([])
     ax.set(xlabel=literal(name), ylabel=title)
-    if others:
+    if labels[0]:
         add_legend(ax, lines)
     return ax
 

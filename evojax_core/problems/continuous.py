@@ -19,6 +19,7 @@ class RealProblem(Problem):
 
     half_width: ClassVar[float] = 5.0
     least_dimension: ClassVar[int] = 1
+    best_gene: ClassVar[float] = 0.0
 
     n: int = static()
 
@@ -43,6 +44,9 @@ class RealProblem(Problem):
         checks.instance(self, "space", space, Continuous, "an algorithm built on Real or Box")
         # Through the user's form, whose leaves may round the genome.
         return self(space.encode(space.decode(genome)))
+
+    def optimal(self, space: Space) -> tuple[Array, None]:
+        return jnp.full(self.n, self.best_gene), None
 
     @abc.abstractmethod
     def _cost(self, x: Array) -> Array: ...
@@ -72,6 +76,7 @@ class Rosenbrock(RealProblem):
     """sum 100 (x_(i+1) - x_i^2)^2 + (1 - x_i)^2, least at (1, ..., 1)."""
 
     least_dimension = 2
+    best_gene = 1.0
 
     def _cost(self, x: Array) -> Array:
         head, tail = x[..., :-1], x[..., 1:]

@@ -10,17 +10,20 @@ from evojax_core.core import random
 from evojax_core.core.algorithm import Algorithm, Batch
 from evojax_core.core.control import count_dtype, materialize, select
 from evojax_core.core.cost import Cost
+from evojax_core.core.monitor import Truth
+from evojax_core.core.problem import Problem
 from evojax_core.core.status import Status, first_status
 from evojax_core.core.struct import Struct, static
 from evojax_core.running.evaluation import evaluate, fitness_dtype
 from evojax_core.running.result import Result
 from evojax_core.running.stopping import Moment
 from evojax_core.running.task import Task
+from evojax_core.running.tie_breaking import break_ties
 from evojax_core.wrappers.monitored import Monitored, MonitoredState
 
 
 class Run(Struct):
-    """A run in progress. `memories` belong to its stopping rules."""
+    """A run in progress. `memories` belong to its rules, and `environment` to its problem."""
 
     step: Array
     state: MonitoredState
@@ -29,6 +32,7 @@ class Run(Struct):
     hitting_time: Array
     status: Array
     memories: tuple[Any, ...]
+    environment: Any
 
     def result(self, best_x: Any) -> Result:
         return Result(
@@ -56,7 +60,7 @@ class Course(Struct):
     def of(
         algorithm: Algorithm[Any], task: Task, run_key: random.RunKey, shares: int = 1
     ) -> "Course":
-        problem, dtype = task.problem, fitness_dtype(task.problem, algorithm.space)
+        problem, dtype = task.problem, fitness_dtype(task.problem.noiseless, algorithm.space)
         if task.target is not None and jnp.issubdtype(dtype, jnp.floating):
             # A float32 fitness that prints as the target has reached it.
             rounded = task.target.value.astype(jnp.promote_types(dtype, jnp.float32))
@@ -72,16 +76,17 @@ class Course(Struct):
         return Run(
             step=step,
             state=self.algorithm.init(random.streams(random.at_step(self.key, step), 2)[0]),
-            best_fitness=jnp.zeros((), fitness_dtype(self.task.problem, space)),
+            best_fitness=jnp.zeros((), fitness_dtype(self.task.problem.noiseless, space)),
             best_genome=space.placeholder(),
             hitting_time=zero,
             status=jnp.int32(Status.RUNNING),
             memories=tuple(rule.init() for rule in self.task.rules),
+            environment=self.task.problem.environment(space),
         )
 
     def keys(self, run: Run) -> list[Array]:
-        """For the next batch's `ask`, evaluation and `tell`."""
-        return random.streams(random.streams(random.at_step(self.key, run.step), 2)[1], 3)
+        """For the next batch's `ask`, evaluation and `tell`, and the problem's change."""
+        return random.streams(random.streams(random.at_step(self.key, run.step), 2)[1], 4)
 
     def propose(self, run: Run) -> Batch:
         """The next batch, cut to the budget. A run that has ended has no active row."""
@@ -92,34 +97,67 @@ class Course(Struct):
     @jax.jit
     def advance(self, run: Run) -> Run:
         batch, key = self.propose(run), self.keys(run)[1]
-        fitness = evaluate(self.task.problem, self.algorithm, key, run.state, batch, self.shares)
-        return self.absorb(run, batch, materialize(fitness))
+        problem = self.task.problem.at(run.environment)
 
-    def absorb(self, run: Run, batch: Batch, fitness: Array) -> Run:
-        """The run after `batch`. One with no active row changes nothing."""
+        def fitness(problem: Problem) -> Array:
+            return materialize(
+                evaluate(problem, self.algorithm, key, run.state, batch, self.shares)
+            )
+
+        seen = fitness(problem)
+        return self.absorb(run, batch, seen, fitness(problem.noiseless) if self._noisy else seen)
+
+    @property
+    def _noisy(self) -> bool:
+        return self.task.problem.noiseless is not self.task.problem
+
+    def absorb(self, run: Run, batch: Batch, seen: Array, fitness: Array) -> Run:
+        """The run after `batch`. One with no active row changes nothing.
+
+        The algorithm learns what was `seen`, and the run is judged by the true `fitness`.
+        """
         algorithm, task, spent = self.algorithm, self.task, run.state.evaluations
-        costs = Cost.of(fitness, task.problem.maximize)
-        state = algorithm.tell(self.keys(run)[2], run.state, batch, costs)
-        told = state.evaluations > spent
+        problem, (_, _, key, change_key) = task.problem, self.keys(run)
+        costs = algorithm.read(batch, Cost.of(fitness, problem.maximize))
+        learned = algorithm.read(batch, Cost.of(seen, problem.maximize)) if self._noisy else costs
+        state, ranked, record = run.state, costs, Cost.of(run.best_fitness, problem.maximize)
+        was_hit = (spent > 0) & self._reaches(record)
+        if problem.lexicographic:
+            rivals = (batch, costs), (run.best_genome, record)
+            state, learned, record = break_ties(problem, algorithm, change_key, state, *rivals)
+            ranked = learned
 
-        costs = algorithm.read(batch, costs)
-        cost, row = costs.best()
+        cost, row = ranked.best()
         leader = fitness[row], algorithm.rows(run.state, batch, row, 1)[0]
-        record = Cost.of(run.best_fitness, task.problem.maximize)
         best = select((cost < record) | (spent == 0), leader, (run.best_fitness, run.best_genome))
+        hit = was_hit | self._reaches(costs[row] if problem.lexicographic else cost)
 
-        hit, hitting_time = jnp.bool(False), state.evaluations
-        if task.target is not None:
-            hit = (cost <= task.target) & ~cost.unbounded
-            first = spent + _numbers(batch)[jnp.argmax(costs <= task.target)]
-            hitting_time = jnp.where(hit, first, hitting_time)
-        after = Run(run.step + told, state, *best, hitting_time, run.status, run.memories)
+        changed = problem.changed(change_key, algorithm.space, run.environment)
+        changed = select(hit, run.environment, changed)
+        now, later = (problem.at(moment).noiseless for moment in (run.environment, changed))
+        truth = Truth(costs, now, later, reliable=not self._noisy and changed is None)
+        state = algorithm.observe(key, state, batch, learned, truth)
+        told = state.evaluations > spent
+        # A run ends only between generations, or its last step would be missing from the drift.
+        pauses = jnp.logical_not(algorithm.midway(state))
+        if algorithm.midway(state) is not False:
+            pauses |= cost.failed
+
+        first = spent + _numbers(batch)[jnp.argmax(self._reaches(costs))]
+        hitting_time = jnp.where(
+            hit, jnp.where(was_hit, run.hitting_time, first), state.evaluations
+        )
+        environment = select(told & pauses & algorithm.started(state), changed, run.environment)
+        after = Run(
+            run.step + told, state, *best, hitting_time, run.status, run.memories, environment
+        )
 
         memories, asked = self._consult_rules(after, batch)
+        memories, asked = select(pauses, (memories, asked), (run.memories, jnp.int32(0)))
         exhausted = state.evaluations >= task.budget
         endings = {
             Status.UNBOUNDED: cost.unbounded,
-            Status.TARGET: hit,
+            Status.TARGET: hit & (pauses | exhausted),
             Status.ALL_FAILED: (exhausted | (asked != 0)) & (state.failures == state.evaluations),
             Status.BUDGET: exhausted,
         }
@@ -128,6 +166,11 @@ class Course(Struct):
             told, (hitting_time, status, memories), (run.hitting_time, run.status, run.memories)
         )
         return after.replace(hitting_time=hitting_time, status=status, memories=memories)
+
+    def _reaches(self, costs: Cost) -> Array:
+        if self.task.target is None:
+            return jnp.zeros(costs.value.shape, bool)
+        return (costs <= self.task.target) & ~costs.unbounded
 
     def _consult_rules(self, run: Run, batch: Batch) -> tuple[tuple[Any, ...], Array]:
         """The rules' new memories, and the status of the first that fired."""
@@ -138,7 +181,6 @@ class Course(Struct):
                 self.algorithm.inner_batch(batch),
                 run.result(self.algorithm.space.decode(run.best_genome)),
                 Cost.of(run.best_fitness, self.task.problem.maximize),
-                run.step,
             )
             memories[position], fired = rule.update(memories[position], now)
             status = first_status({rule.status: fired}, status)

@@ -22,7 +22,7 @@ from evojax_core.running.worker import SLICE_SECONDS, Worker
 
 
 def _absorb(course: Course, run: Run, batch: Batch, fitness: Any, known: Any) -> Run:
-    return course.absorb(run, wrap_keys(batch).replace(active=known), fitness)
+    return course.absorb(run, wrap_keys(batch).replace(active=known), fitness, fitness)
 
 
 def _propose(course: Course, run: Run) -> tuple[Batch, Any]:

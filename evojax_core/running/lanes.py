@@ -119,7 +119,7 @@ def kept(run: Run, keep: tuple[str, ...]) -> Run:
         logs=run.state.logs if "logs" in keep else {},
     )
     genome: Any = run.best_genome if "best_x" in keep else None
-    return run.replace(state=state, best_genome=genome, memories=())
+    return run.replace(state=state, best_genome=genome, memories=(), environment=None)
 
 
 def work(

@@ -57,7 +57,7 @@ def run(
         key: A JAX key of any kind, or an integer seed.
         budget: The most evaluations to spend; the last batch is cut to fit. From 2^31 on it needs
             x64. It may be left out if `stop` is given.
-        target: Stop after the batch in which a fitness is at least this good.
+        target: Stop after the generation in which a fitness is at least this good.
         stop: One or several of `stopping`'s rules, or functions from the result so far to a bool.
         monitors: Monitors by name; their logs come back in `result.logs`.
         index: Which run of a `study` with the same key this is.

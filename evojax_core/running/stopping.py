@@ -18,17 +18,16 @@ from evojax_core.running.result import Result
 
 
 class Moment(Struct):
-    """A run just after `tell`. `generations` counts its batches, and `best` is the best so far."""
+    """A run just after a generation. `best` is the best so far."""
 
     algorithm: Algorithm[Any]
     batch: Batch
     result: Result
     best: Cost
-    generations: Array
 
 
 class Rule(Struct, abc.ABC):
-    """A test after each batch, with a memory of fixed shape."""
+    """A test after each generation, with a memory of fixed shape."""
 
     status: ClassVar[Status]
 
@@ -41,7 +40,7 @@ class Rule(Struct, abc.ABC):
 
 
 class Generations(Rule):
-    """Stop after `count` batches, the first population included."""
+    """Stop after `count` generations, the first population included."""
 
     status = Status.GENERATIONS
 
@@ -50,12 +49,15 @@ class Generations(Rule):
     def __post_init__(self) -> None:
         checks.count(self, "count")
 
-    def update(self, memory: None, now: Moment) -> tuple[None, Array]:
-        return None, now.generations >= self.count
+    def init(self) -> Array:
+        return jnp.int32(0)
+
+    def update(self, memory: Array, now: Moment) -> tuple[Array, Array]:
+        return memory + 1, memory + 1 >= self.count
 
 
 class Plateau(Rule):
-    """Stop when the best fitness has gained no more than `tolerance` in `generations` batches."""
+    """Stop when the best fitness has gained no more than `tolerance` in so many `generations`."""
 
     status = Status.PLATEAU
 

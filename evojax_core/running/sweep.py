@@ -136,7 +136,7 @@ def _with(struct: Any, changes: Mapping[str, Any]) -> Any:
     """`replace`, where "mutation.rate" reaches into a field."""
     if not changes:
         return struct
-    names = [field.name for field in dataclasses.fields(struct)]
+    names = [field.name for field in dataclasses.fields(struct) if field.init]
     direct, nested = {}, dict[str, dict[str, Any]]()
     for path, value in changes.items():
         name, _, rest = path.partition(".")

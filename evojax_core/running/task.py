@@ -11,7 +11,9 @@ from evojax_core.core.control import count_dtype
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Monitor
 from evojax_core.core.problem import Objective, Problem
+from evojax_core.core.space import Space
 from evojax_core.core.struct import Struct
+from evojax_core.problems.wrapped import Wrapped
 from evojax_core.running.host import Host, HostFitness, precision
 from evojax_core.running.objective import traced
 from evojax_core.running.stopping import Rule, read_rules
@@ -38,10 +40,9 @@ class Task(Struct):
         stop: Any,
     ) -> "Task":
         """A task from a user's arguments."""
-        if isinstance(problem, Objective):
-            problem = traced(owner, problem, algorithm.space)
-        elif isinstance(problem, Host):
+        if isinstance(problem, Host):
             problem = HostFitness(problem.maximize, problem.stochastic)
+        problem = _compilable(owner, problem, algorithm.space)
         rules, seconds = read_rules(owner, stop)
         if budget is None and not rules and seconds is None:
             raise TypeError(f"{owner}: pass a `budget` of evaluations, or a rule in `stop`.")
@@ -54,6 +55,15 @@ class Task(Struct):
                 target = Cost.of(target, problem.maximize)
         monitors = Monitored(algorithm, {} if monitors is None else monitors).monitors
         return Task(problem, budget, target, monitors, rules)
+
+
+def _compilable(owner: str, problem: Problem, space: Space) -> Problem:
+    if isinstance(problem, Host):
+        raise TypeError(f"{owner}: a Host cannot be wrapped. Add the noise or change in its `fn`.")
+    if isinstance(problem, Wrapped):
+        inner = _compilable(owner, problem.problem, problem.inner_space(space))
+        return problem.altered(problem=inner)
+    return traced(owner, problem, space) if isinstance(problem, Objective) else problem
 
 
 def _read_budget(owner: str, budget: Any) -> Any:

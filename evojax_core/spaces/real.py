@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_core.core import checks, packed, random
+from evojax_core.core import checks, random
 from evojax_core.core.space import PyTree, Space
 from evojax_core.core.struct import Struct, static
 from evojax_core.spaces.folding import Folding
@@ -91,9 +91,6 @@ class Continuous(Space):
 
     def contains(self, genomes: Array) -> Array:
         return (self.clip(genomes) == genomes).all(-1)
-
-    def splice(self, mask: Array, a: Array, b: Array) -> Array:
-        return jnp.where(packed.unpack(mask, self.size), b, a)
 
     def diversity(self, genomes: Array, active: Array) -> Array:
         """The root mean square distance from the centroid."""

@@ -27,6 +27,7 @@ from evojax_core.testing.harness import (
     searched,
     step,
 )
+from evojax_core.wrappers.reevaluated import Reevaluated
 
 
 def check_algorithm(algorithm: Algorithm[Any], *, rank_based: bool = True) -> None:
@@ -148,10 +149,13 @@ def _failures(algorithm: Algorithm[Any], states: list[Any]) -> None:
             assert equal(searched(told), searched(state)), f"a batch of {value} changed the state"
         told = algorithm.tell(key(1), state, batch, np.resize([-1.0, np.nan, np.inf, 2.0], size))
         assert_finite(told, "after some failures")
-        assert told.cost.value == -1, "a failure was taken for the best"
+        is_open = algorithm.midway(told) or algorithm.midway(state)
+        assert is_open or told.cost.value == -1, "a failure was taken for the best"
 
 
 def _fair_ties(algorithm: Algorithm[Any], states: list[Any]) -> None:
+    while isinstance(algorithm, Reevaluated):  # a child may well win a tie against its parent
+        algorithm = algorithm.algorithm
     state, size = states[-1], algorithm.batch_size
     batch = algorithm.ask(key(0), state)
     slope = np.linspace(0, 1, size)

@@ -26,6 +26,10 @@ def _bits() -> ec.Bits:
     return ec.Bits(37)
 
 
+def _integers() -> ec.Integers:
+    return ec.Integers([[-3, 0, 2], [0, 0, 0]], [[4, 1, 2], [5, 9, 99]])
+
+
 RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
     "CMAES": lambda: ec.CMAES(_tree(), sigma=0.5),
     "CMAES-box": lambda: ec.CMAES(_box(), population=7, active=False),
@@ -60,6 +64,27 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
         mutation=ops.Polynomial(rate=0.5),
         replacement=ops.Comma(),
     ),
+    "MIMIC": lambda: ec.MIMIC(_bits(), population=9, parents=4),
+    "MMAS": lambda: ec.MMAS(_bits(), learning_rate=0.5),
+    "MuCommaLambda": lambda: ec.MuCommaLambda(
+        _bits(), parents=2, offspring=5, mutation=ops.Shift()
+    ),
+    "MuPlusLambda": lambda: ec.MuPlusLambda(_integers(), parents=5, offspring=3),
+    "OneCommaLambda": lambda: ec.OneCommaLambda(
+        _bits(), offspring=5, mutation=ops.SelfAdaptiveRate()
+    ),
+    "OnePlusLambda": lambda: ec.OnePlusLambda(
+        _bits(), mutation=ops.SuccessBasedRate(), control=ops.SuccessBasedOffspring(batch=2)
+    ),
+    "OnePlusLambdaLambda": lambda: ec.OnePlusLambdaLambda(
+        _bits(), control=ops.OneFifthOffspring(batch=2), frugal=True
+    ),
+    "ParallelRunCGA": lambda: ec.ParallelRunCGA(_bits()),
+    "PBIL": lambda: ec.PBIL(_bits(), population=5, margins=False),
+    "Reevaluated": lambda: ec.Reevaluated(ec.OnePlusOne(_bits(), mutation=ops.HeavyTailed())),
+    "SigCGA": lambda: ec.SigCGA(_bits(), epsilon=0.5, history=8),
+    "SmartRestartCGA": lambda: ec.SmartRestartCGA(_bits(), patience=0.5),
+    "UMDA": lambda: ec.UMDA(_bits(), population=8),
     "Monitored": lambda: ec.Monitored(
         ec.OnePlusOne(_bits()), {"trace": ec.Trace(length=5), "gap": ec.Drift(levels=200)}, target=1
     ),
@@ -80,6 +105,9 @@ VALUE_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
         mutation=ops.Gaussian(0.3, 0.5),
         replacement=ops.Plus(),
         sigma=0.5,
+    ),
+    "OnePlusOne-learned": lambda: ec.OnePlusOne(
+        _bits(), mutation=ops.LearnedStrength(exploration=0.5, forgetting=0.1)
     ),
     "OpenAIES-box": lambda: ec.OpenAIES(
         _box(),

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_core.core import checks
-from evojax_core.core.algorithm import Algorithm, Batch, State
+from evojax_core.core.algorithm import Batch, State
 from evojax_core.core.control import count_dtype, increment, tally
 from evojax_core.core.cost import Cost
-from evojax_core.core.monitor import Monitor, Search, Transition
-from evojax_core.core.space import Space
+from evojax_core.core.monitor import Monitor, Search, Transition, Truth
 from evojax_core.core.struct import static
+from evojax_core.wrappers.wrapper import Wrapper
 
 
 class MonitoredState(State):
@@ -23,7 +23,7 @@ class MonitoredState(State):
     failures: Array
 
 
-class Monitored(Algorithm[MonitoredState]):
+class Monitored(Wrapper[MonitoredState]):
     """`algorithm` with monitors, for a hand-written loop. The logs are in `state.logs`.
 
     The state also counts `evaluations` and `failures`.
@@ -36,14 +36,13 @@ class Monitored(Algorithm[MonitoredState]):
             takes costs either way.
     """
 
-    algorithm: Algorithm[Any]
     monitors: Mapping[str, Monitor[Any]]
     _: KW_ONLY
     target: Any = None
     maximize: bool = static(default=False)
 
     def __post_init__(self) -> None:
-        checks.instance(self, "algorithm", self.algorithm, Algorithm, "an algorithm")
+        super().__post_init__()
         examples = "a dict such as {'trace': Trace(), 'gap': Drift(levels=101)}"
         checks.instance(self, "monitors", self.monitors, Mapping, examples)
         for name, monitor in self.monitors.items():
@@ -54,10 +53,6 @@ class Monitored(Algorithm[MonitoredState]):
             checks.number(self, "target", optional=True)
 
     @property
-    def space(self) -> Space:
-        return self.algorithm.space
-
-    @property
     def batch_size(self) -> int:
         return self.algorithm.batch_size
 
@@ -65,21 +60,15 @@ class Monitored(Algorithm[MonitoredState]):
     def chunk_size(self) -> int:
         return self.algorithm.chunk_size
 
-    @property
-    def period(self) -> int:
-        return self.algorithm.period
+    def inner(self, state: MonitoredState) -> Any:
+        return state.inner
 
-    def _status(self, state: MonitoredState) -> Array:
-        return self.algorithm._status(state.inner)
+    def inner_batch(self, batch: Batch) -> Batch:
+        return Batch(batch.x, batch.genomes, batch.active, batch.extra[0])
 
-    def started(self, state: MonitoredState) -> Array:
-        return self.algorithm.started(state.inner)
-
-    def step_size(self, state: MonitoredState) -> Array:
-        return self.algorithm.step_size(state.inner)
-
-    def diversity(self, state: MonitoredState, batch: Batch) -> Array:
-        return self.algorithm.diversity(state.inner, self.inner_batch(batch))
+    def revise(self, key: Array, state: MonitoredState, costs: Cost) -> MonitoredState:
+        inner = self.algorithm.revise(key, state.inner, costs)
+        return state.replace(inner=inner, cost=inner.cost)
 
     def rows(self, state: MonitoredState, batch: Batch, start: Array, count: int) -> Array:
         return self.algorithm.rows(state.inner, self.inner_batch(batch), start, count)
@@ -102,30 +91,29 @@ class Monitored(Algorithm[MonitoredState]):
         return Batch(batch.x, batch.genomes, batch.active, (batch.extra, batch.active))
 
     def _tell(self, key: Array, state: MonitoredState, batch: Batch, costs: Cost) -> MonitoredState:
+        return self.observe(key, state, batch, costs, None)
+
+    def observe(
+        self, key: Array, state: MonitoredState, batch: Batch, costs: Cost, truth: Truth | None
+    ) -> MonitoredState:
+        """`_tell`, where the monitors also learn what only a driver knows."""
         before, told, asked = state.inner, self.inner_batch(batch), batch.extra[1]
         after = self.algorithm._learn(key, before, told, costs)
         charged, failed = tally(batch.active, batch.active & costs.failed)
         evaluations = increment(state.evaluations, charged)
-        completed = self.algorithm.started(before) & (batch.active == asked).all()
-        step = Transition(before, after, told, costs, evaluations, completed)
+        completed = self.algorithm.continues(before, after) & (batch.active == asked).all()
+        completed &= jnp.logical_not(self.algorithm.midway(after))
+
+        search = later = self._search
+        if truth is not None:
+            search = search.replace(problem=truth.before, reliable=truth.reliable)
+            later, costs = search.replace(problem=truth.after), truth.costs
+        step = Transition(before, after, told, costs, evaluations, completed, later)
         logs = {
-            name: monitor.update(self._search, state.logs[name], step)
+            name: monitor.update(search, state.logs[name], step)
             for name, monitor in self.monitors.items()
         }
         failures = increment(state.failures, failed)
         return MonitoredState(
             after, logs, evaluations, failures, generation=after.generation, cost=after.cost
         )
-
-    def _learn(
-        self, key: Array, state: MonitoredState, batch: Batch, costs: Cost
-    ) -> MonitoredState:
-        # The algorithm guards its own state, and failed evaluations are still logged.
-        return self._tell(key, state, batch, costs)
-
-    def _solution(self, state: MonitoredState) -> Array:
-        return self.algorithm._solution(state.inner)
-
-    def inner_batch(self, batch: Batch) -> Batch:
-        """The inner algorithm's batch, with any rows that were switched off since."""
-        return Batch(batch.x, batch.genomes, batch.active, batch.extra[0])

@@ -62,6 +62,10 @@ class DE(PopulationAlgorithm[PopulationState]):
     def batch_size(self) -> int:
         return self.population or min(max(10 * self.space.size, 20), 1000)
 
+    def revise(self, key: Array, state: PopulationState, costs: Cost) -> PopulationState:
+        # Members keep their places, since each trial belongs to one.
+        return state.replace(population=state.population.replace(costs=costs), cost=costs.min())
+
     def _init(self, key: Array) -> PopulationState:
         return PopulationState(Population.empty(self.batch_size, self.space.placeholder()))
 

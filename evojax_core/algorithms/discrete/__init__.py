@@ -1,1 +1,1 @@
-"""Algorithms for `Bits`."""
+"""Algorithms for `Bits` and `Integers`."""
