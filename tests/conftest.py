@@ -14,3 +14,4 @@ def x64():
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=5, help="how many studies to kill and resume")
+    parser.addoption("--long", action="store_true", help="also run the theory notebook")

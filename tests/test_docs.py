@@ -39,6 +39,19 @@ def test_quick_start():
     assert names["loss"](names["trained"]) < 0.01
 
 
+def test_the_theory_notebook_reports_what_it_measures(request):
+    if not request.config.getoption("--long"):
+        pytest.skip("it takes two minutes; pass --long")
+    verdicts = execute(notebook("theory.ipynb"))["verdicts"]
+    explained = {
+        "best rate times n on LeadingOnes",
+        "iterations / n^2 at 1.6/n",
+        "exponent of absorption",
+    }
+    assert {claim for claim, agrees in verdicts.items() if not agrees} <= explained
+    assert len(verdicts) == 14
+
+
 def test_a_comparison_takes_at_most_ten_lines():
     cells = notebook("compare.ipynb")
     names = execute(cells)

@@ -62,7 +62,7 @@ def test_theorems_on_a_known_table():
     assert table.bound("additive", start=6) == table.bound("variable", start=6) == 3
     assert table.bound("multiplicative", start=8) == pytest.approx((1 + np.log(4)) * 4)
     assert walk([4, 3, 0], levels=5).bound("variable", start=4) == 4  # h(3) = min(D(3), D(4))
-    assert walk([2, 3, 0], levels=5).bound("additive", start=2) == np.inf
+    assert not walk([2, 3, 0], levels=5).bound("additive", start=2).applies
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,8 @@ def test_theorems_on_a_known_table():
         ([2, 0], "variable", np.nan, "never visited"),
         ([3, 9, 3, 0], "variable", np.nan, "more levels"),
         ([3, 1.5, 0], "variable", np.nan, "whole"),
-        ([3, 4, 0], "variable", np.inf, "not positive at level 3"),
+        ([3, 4, 0], "variable", np.nan, "do not rule out no progress"),
+        ([3, 4] * 20 + [0], "variable", np.inf, "not positive at level 3"),
         ([3, 4, 3, 0], "fitness_levels", np.inf, "never be lost"),
         ([3, 1, -5], "additive", np.inf, "fell to -5"),
         ([3, 0], "additive", 1, "not a proof. No step began at levels 1, 2"),
@@ -179,6 +180,32 @@ def test_the_uncertainty_of_predictions_is_honest():
         assert np.mean([bound.low <= exact <= bound.high for bound in bounds]) >= 0.95
         spread = np.mean([bound.stderr for bound in bounds])
         assert np.std(bounds) == pytest.approx(spread, rel=5 / np.sqrt(200))
+
+
+def test_intervals_hold_when_progress_is_rare_and_tables_can_be_saved(tmp_path):
+    exact, drift = 12 / (11 / 12) ** 11, ec.Drift(levels=2)
+    tables = [
+        ec.probe(EA, ONEMAX, seed, np.arange(12) > 0, drift, samples=100) for seed in range(200)
+    ]
+    for theorem in ("fitness_levels", "variable"):
+        bounds = [table.bound(theorem, 1) for table in tables if table.mean[1]]
+        assert np.mean([bound.low <= exact <= bound.high for bound in bounds]) >= 0.95
+    ec.save(tmp_path, tables[0])
+    assert ec.load(tmp_path).bound("variable", 1) == tables[0].bound("variable", 1)
+
+
+def test_bounds_cover_runs_that_start_in_a_trap_and_name_those_that_never_arrive():
+    def trap(x):
+        return jnp.where(x.sum() >= 5, 12 - x.sum(), 8 + x.sum())
+
+    def log(budget):
+        options = {"runs": 3000, "target": 0, "monitors": {"d": ec.Drift(levels=13)}}
+        return ec.study(EA, trap, 0, budget=budget, **options).logs["d"]
+
+    whole, cut = log(10**6), log(100)
+    for theorem in ("variable", "multiplicative", "fitness_levels"):
+        assert whole.pooled().bound(theorem) > whole.time.mean()
+    assert f"{np.sum(~cut.arrived)} runs ended before 0" in str(cut.pooled().bound("variable"))
 
 
 def test_correlated_steps_widen_the_standard_error():

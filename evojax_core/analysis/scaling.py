@@ -9,6 +9,7 @@ from evojax_core.analysis.intervals import tail
 from evojax_core.analysis.sample import along, as_vector, label_text
 from evojax_core.core import checks
 from evojax_core.core.status import Status
+from evojax_core.running.censoring import is_cut
 from evojax_core.running.study_result import Study
 from evojax_core.running.table import Table
 
@@ -74,6 +75,9 @@ def _means(study: Study, times: Any) -> tuple[Any, Any, Any]:
     """The logarithm of each point's mean, its standard error, and the number of censored runs."""
     started = study.status != Status.NOT_STARTED
     hit = study.hit if times is None else started
+    censored = (
+        started & ~study.hit if study.case.target is not None else is_cut(study.status) & started
+    )
     if times is not None and np.shape(times) != started.shape:
         raise ValueError(f"fit_scaling: times has shape {np.shape(times)}, not {started.shape}.")
     times = np.where(started, study.hitting_time if times is None else times, 0).astype(float)
@@ -82,7 +86,7 @@ def _means(study: Study, times: Any) -> tuple[Any, Any, Any]:
         mean = total / hit.sum(-1)
         # The delta method, for a ratio of two sums over the runs.
         spread = np.square(times - mean[..., None] * hit).sum(-1) * runs / (runs - 1)
-        return np.log(mean), np.maximum(np.sqrt(spread) / total, 1e-12), (started & ~hit).sum(-1)
+        return np.log(mean), np.maximum(np.sqrt(spread) / total, 1e-12), censored.sum(-1)
 
 
 def _log_of(law: str, laws: Mapping[str, Any], sizes: Any) -> Any:

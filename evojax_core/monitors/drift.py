@@ -109,6 +109,7 @@ class Drift(Monitor[DriftLog]):
         if sizes is not None:
             size = _bin(self._step_edges, before - after)
             sizes = sizes.at[level, size].add(counted & (steps < checks.MAX_COUNT))
+        is_known = step.batch.active.any() & search.algorithm.started(step.after)
         is_timed = is_step & ~log.is_goal(jnp.minimum(log.lowest, before))
         return log.replace(
             sums=sums,
@@ -118,9 +119,7 @@ class Drift(Monitor[DriftLog]):
             outside=increment(log.outside, (step.completed & ~covered).astype(jnp.int32)),
             start=jnp.where(is_timed & (log.time == 0), before, log.start),
             time=increment(log.time, is_timed.astype(jnp.int32)),
-            lowest=jnp.where(
-                is_step, jnp.minimum(log.lowest, jnp.minimum(before, after)), log.lowest
-            ),
+            lowest=jnp.fmin(log.lowest, jnp.where(is_known, after, jnp.inf)),
             highest_rise=jnp.maximum(
                 log.highest_rise, jnp.where(is_step & (after > before), after, 0)
             ),
@@ -136,7 +135,7 @@ class Drift(Monitor[DriftLog]):
         else:
             level = _bin(self._edges, before) - 1
             # Steps from the goal itself say nothing of the drift just above it.
-            level = jnp.where((before == 0) & (self._edges[0] == 0), -1, level)
+            level = jnp.where((before == 0) & (self._edges[1] > 0), -1, level)
             floor = jnp.asarray(self._edges, change.dtype)[level]
             unit = jnp.asarray(units(self._edges), change.dtype)[level]
             # Stored, or XLA would square the step and its unit separately.

@@ -88,8 +88,9 @@ class DriftLog(Struct):
                 else np.sum(np.asarray(self.sizes), runs, np.int64),
                 step_edges=None if self.step_edges is None else np.array(self.step_edges),
                 outside=np.asarray(self.outside).sum(runs, dtype=np.int64),
+                unfinished=np.sum(timed & ~np.asarray(self.arrived), runs),
                 start=np.sum(np.asarray(self.start), runs, float) / timed.sum(runs),
-                lowest=np.asarray(self.lowest).min(runs),
+                lowest=np.where(timed, self.lowest, np.inf).min(runs),
                 highest_rise=np.asarray(self.highest_rise).max(runs),
                 fits=~np.any(np.asarray(self.fractional), runs) | is_binned,
             )

@@ -1,19 +1,18 @@
 """Measured drift on the host."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evojax_core.core import checks
+from evojax_core.core.struct import Struct
 from evojax_core.monitors import drift_theorems, negative_drift
 
 _SHARED = ("levels", "ends", "step_edges")
 
 
-@dataclasses.dataclass(frozen=True)
-class DriftTable:
+class DriftTable(Struct):
     """`count`, `mean` and `stderr` have one entry per level, after any sweep axes.
 
     A level that was never visited has count 0 and NaN for the others. A standard error needs
@@ -27,8 +26,9 @@ class DriftTable:
         step_counts: [levels, sizes]: how many steps had each size, with `Drift(steps=...)`.
         step_edges: What separates those sizes.
         outside: The number of steps from a potential that no level covers.
+        unfinished: The number of runs that ended before the goal.
         start: The mean potential at which runs began.
-        lowest: The lowest potential.
+        lowest: The lowest potential that a step reached.
         highest_rise: The highest potential that a step away from 0 ended at.
         fits: False if the levels are whole numbers and the potential is not.
     """
@@ -43,6 +43,7 @@ class DriftTable:
     step_counts: NDArray[np.int64] | None
     step_edges: NDArray[np.float64] | None
     outside: Any
+    unfinished: Any
     start: Any
     lowest: Any
     highest_rise: Any
@@ -52,7 +53,7 @@ class DriftTable:
         if self.count.ndim == 1:
             raise IndexError("DriftTable: it has no sweep axes. For a level, index `mean`.")
         own = {name: value for name, value in vars(self).items() if name not in _SHARED}
-        return dataclasses.replace(self, **{k: v[point] for k, v in own.items() if v is not None})
+        return self.replace(**{k: v[point] for k, v in own.items() if v is not None})
 
     def bound(
         self,
@@ -74,7 +75,7 @@ class DriftTable:
                 with probability at most `risk`. "variable" gives the sum of (s_i - s_(i-1)) /
                 h(s_i), where h is the largest non-decreasing function below D. "fitness_levels"
                 gives the sum of 1 / `improvement`.
-            start: A potential in a visited level; by default the runs' mean.
+            start: A potential in a visited level. By default the bound is for the runs' own starts.
 
         Returns:
             A `Prediction`, which is a float, or an array of them over the points of a sweep.

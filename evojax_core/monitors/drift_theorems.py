@@ -14,6 +14,12 @@ THEOREMS = (
     "fitness_levels",
 )
 _RESAMPLES = 200
+_NEGLIGIBLE = 1e-3
+HOW_TO_ARRIVE = (
+    "Raise the budget, drop a target that ends runs first, or make the first edge of `levels` a "
+    "potential that they get below"
+)
+NOT_WHOLE = "The potential is not a whole number. Pass the edges of bins as `levels`"
 
 
 class Prediction(float):
@@ -41,6 +47,8 @@ class Prediction(float):
 
     def __repr__(self) -> str:
         verdict = "no estimate"
+        if np.isnan(self) and self.low > 0:
+            verdict += f", but the bound would be at least {self.low:.5g} generations"
         if self.applies:
             side = "at least" if self.theorem == "additive_lower" else "at most"
             verdict = (
@@ -60,26 +68,30 @@ def predict(
         return result
 
     is_given, start = start is not None, float(table.start if start is None else start)
-    visited = (table.count > 0) & (table.ends > 0)
-    holds_start = _level_of(table, start)
-    # The mean of the runs' starts may lie in a gap between visited levels.
-    first = holds_start if is_given else holds_start + [*visited[holds_start:], True].index(True)
+    visited, first = (table.count > 0) & (table.ends > 0), _level_of(table, start)
+    if not is_given:  # the mean of the runs' starts may lie in a gap between visited levels
+        first += [*visited[first:], True].index(True)
     if obstacle := _obstacle(table, start, first):
         return prediction(np.nan, [obstacle])
 
-    top = max(first, _level_of(table, table.highest_rise))
+    top = max(first, _level_of(table, table.highest_rise) if is_given else _bulk_end(table))
     reachable = (np.arange(len(visited)) <= top) & (table.ends > 0)
     states, notes = np.flatnonzero(reachable & visited), unseen(table, reachable & ~visited)
-    if failure := _failure(table, theorem, states):
+    if table.unfinished:
+        notes.append(
+            f"{table.unfinished} runs ended before 0. If some were stuck, a level's mean hides "
+            "states without drift, and no upper bound holds"
+        )
+    count, values, errors = table.count[states], table.mean[states], table.stderr[states]
+    reach = mean_reach(table, states, confidence)
+    if theorem == "fitness_levels":
+        values = table.improvement[states]
+        errors = np.sqrt(values * (1 - values) / np.maximum(count - 1, 1))
+        reach = _half_widths(count, values, errors, 1, confidence)
+    if failure := _failure(table, theorem, states, values + reach):
         return prediction(np.inf, [failure, *notes])
 
-    count, values, errors = table.count[states], table.mean[states], table.stderr[states]
-    widths = level_widths(table)[states]
-    if theorem == "fitness_levels":
-        values, widths = table.improvement[states], 1
-        errors = np.sqrt(values * (1 - values) / np.maximum(count - 1, 1))
     formula = partial(_formula, theorem, table, states, start, risk)
-    reach = half_widths(count, errors, widths, confidence)
     noise = np.random.default_rng(0).normal(size=(_RESAMPLES, len(states))) * errors
     with np.errstate(divide="ignore", invalid="ignore"):
         value, low, high, draws = (
@@ -88,23 +100,35 @@ def predict(
         stderr = np.nan_to_num(np.std(draws), nan=np.inf, posinf=np.inf)
     if np.isinf(high):
         vague = listed(table.levels[states[values <= reach]])
-        notes.append(f"The data do not rule out no progress at {vague}; `probe` can add more")
-    return prediction(value, notes, low, high, stderr)
+        notes.append(f"The data do not rule out no progress at {vague}; `probe` with more samples")
+    return prediction(value if np.isfinite(value) else np.nan, notes, low, high, stderr)
 
 
-def level_widths(table: Any) -> Any:
-    return np.where(table.ends > table.levels, table.ends - table.levels, 1)
+def _bulk_end(table: Any) -> int:
+    """The highest level, but for those at which runs spent a negligible share of their time."""
+    return int(np.searchsorted(np.cumsum(table.count), (1 - _NEGLIGIBLE) * table.count.sum()))
 
 
-def half_widths(count: Any, errors: Any, widths: Any, confidence: float) -> Any:
-    """Of intervals around the levels' means that all hold together (Bonferroni)."""
+def mean_reach(table: Any, states: Any, confidence: float) -> Any:
+    """`_half_widths` of the mean drift."""
+    widths = np.where(table.ends > table.levels, table.ends - table.levels, 1)[states]
+    count, means, errors = table.count[states], table.mean[states], table.stderr[states]
+    return _half_widths(count, means, errors, widths, confidence)
+
+
+def _half_widths(count: Any, means: Any, errors: Any, widths: Any, confidence: float) -> Any:
+    """Of intervals around the levels' means that all hold together (Bonferroni).
+
+    The standard error cannot show rare steps that were missed, so a few more are allowed for. They
+    are as long as those that made the progress, or else as the level is wide.
+    """
     from scipy.special import stdtrit  # slow to import
 
-    doubt = (1 - confidence) / (2 * max(len(count), 1))
+    doubt = (1 - confidence) / (2 * max(np.shape(count)[-1], 1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        # Equal steps have no spread, but may have missed a rare one of about a level's width.
-        usual, rare = -stdtrit(count - 1, doubt) * errors, widths * -np.log(doubt) / count
-    return np.where(count < 2, np.inf, np.where(errors > 0, usual, rare))
+        length = np.fmin(count * errors**2 / np.abs(means) + np.abs(means), widths)
+        reach = -stdtrit(count - 1, doubt) * errors - length * np.log(doubt) / count
+    return np.where(count < 2, np.inf, reach)
 
 
 def unseen(table: Any, missing: Any) -> list[str]:
@@ -131,7 +155,7 @@ def _obstacle(table: Any, start: float, first: int) -> str | None:
     """Why the table cannot decide."""
     top = max(start, table.highest_rise)
     if not table.fits:
-        return "The potential is not a whole number. Pass the edges of bins as `levels`"
+        return NOT_WHOLE
     if np.isnan(start):
         return "No run made a step from a start of its own. Pass `start`"
     if _level_of(table, top) >= len(table.levels):
@@ -139,18 +163,16 @@ def _obstacle(table: Any, start: float, first: int) -> str | None:
     if first >= len(table.levels) or not table.count[first] or start < table.levels[0]:
         return f"The level of {start:g} was never visited. Pass another `start`, or `probe` it"
     if table.lowest > 0 and table.lowest >= table.levels[0]:
-        return "No run reached 0, so the last steps are unmeasured. Raise the budget"
+        return f"No run reached 0, so the last steps are unmeasured. {HOW_TO_ARRIVE}"
     return None
 
 
-def _failure(table: Any, theorem: str, states: Any) -> str | None:
-    """A condition of the theorem that the measurements contradict."""
+def _failure(table: Any, theorem: str, states: Any, most: Any) -> str | None:
+    """A condition that the measurements contradict. The drift at `states` is at `most` this."""
+    stalled = table.levels[states[most <= 0]]
     if theorem == "fitness_levels":
-        if table.highest_rise > 0:
-            return "The potential rose in some steps, but fitness levels must never be lost"
-        stuck = table.levels[states[table.improvement[states] == 0]]
-        return f"No step improved on {listed(stuck)}" if len(stuck) else None
-    stalled = table.levels[states[table.mean[states] <= 0]]
+        has_risen = table.highest_rise > 0
+        return "The potential rose, but fitness levels must never be lost" if has_risen else None
     if theorem == "additive_lower":
         return "The drift is positive nowhere" if len(stalled) == len(states) else None
     if table.lowest < 0:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evojax_core.monitors.drift_theorems import half_widths, level_widths, unseen
+from evojax_core.monitors.drift_theorems import mean_reach, unseen
 
 
 class NegativeInterval(NamedTuple):
@@ -34,8 +34,7 @@ class NegativeInterval(NamedTuple):
 
 def intervals(table: Any, confidence: float) -> list[NegativeInterval]:
     states = np.flatnonzero((table.count > 0) & (table.ends > 0))
-    spread = table.count[states], table.stderr[states], level_widths(table)[states]
-    high = table.mean[states] + half_widths(*spread, confidence)
+    high = table.mean[states] + mean_reach(table, states, confidence)
     stretches = itertools.groupby(range(len(states)), lambda place: high[place] < 0)
     places = [list(group) for is_negative, group in stretches if is_negative]
     return [_interval(table, states[own], high[own].max()) for own in places]

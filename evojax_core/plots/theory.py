@@ -9,6 +9,7 @@ import numpy as np
 from evojax_core.analysis.sample import Sample, samples
 from evojax_core.core import checks
 from evojax_core.monitors import DriftLog, DriftTable, TraceLog
+from evojax_core.monitors.drift_theorems import HOW_TO_ARRIVE, NOT_WHOLE, mean_reach
 from evojax_core.plots.canvas import add_legend, axes_or_new, literal, scale_for, styles
 from evojax_core.running.result import Result
 
@@ -25,7 +26,7 @@ def _drift_log(sample: Sample, name: str | None) -> DriftLog:
 
 
 def drift(source: Any, monitor: str | None = None, *, fewest: int = 10, ax: Any = None) -> Any:
-    """The mean drift against the potential, with a 95% interval at each level.
+    """The mean drift against the potential, with a band that holds at all levels with 95%.
 
     Args:
         source: A study or a `DriftTable`, or a dict of them by name.
@@ -43,8 +44,10 @@ def drift(source: Any, monitor: str | None = None, *, fewest: int = 10, ax: Any 
             curves.append(({"name": name}, name or "", item))
     ax, lines, drawn = axes_or_new(ax), [], []
     for (_, name, table), style in zip(curves, styles([c[0] for c in curves], ax), strict=True):
+        if not table.fits:
+            raise ValueError(f"drift: {NOT_WHOLE}.")
         shown = table.count >= fewest
-        x, y, reach = table.potential[shown], table.mean[shown], _Z * table.stderr[shown]
+        x, y, reach = table.potential[shown], table.mean[shown], mean_reach(table, shown, 0.95)
         marker = "." if len(x) <= 100 else None
         lines += ax.plot(x, y, marker=marker, label=literal(name), **style)
         ax.fill_between(x, y - reach, y + reach, color=style["color"], alpha=0.25, linewidth=0)
@@ -71,7 +74,7 @@ def predictions(
     """Each theorem's estimated bound against the measured mean time, with 95% intervals.
 
     Each point of the sweep gives one marker for each theorem that applies. Both times are in
-    generations, from the mean start to a potential of 0.
+    generations, from the runs' starts to a potential of 0. A dotted interval has no upper end.
 
     Args:
         studies: A study, or a dict of studies by name. All runs must have reached 0.
@@ -84,7 +87,7 @@ def predictions(
         if len(times) < 2 or not log.arrived[log.time > 0].all():
             raise ValueError(
                 f"predictions: the mean time of {sample.name} is unknown. It takes at least two "
-                "runs, which all reach a potential of 0; raise the budget."
+                f"runs, which all reach a potential of 0. {HOW_TO_ARRIVE}."
             )
         measured.append((times.mean(), _Z * times.std(ddof=1) / np.sqrt(len(times))))
         tables.append(log.pooled())
@@ -93,14 +96,18 @@ def predictions(
         bounds = [table.bound(theorem) for table in tables]
         y, low, high = np.transpose([(bound, bound.low, bound.high) for bound in bounds])
         missing = np.count_nonzero(~np.isfinite(y))
-        label = theorem.replace("_", " ") + f" (no estimate at {missing})" * bool(missing)
+        label = theorem.replace("_", " ") + f" (none at {missing} of {len(y)} points)" * bool(
+            missing
+        )
         lines += ax.plot(x, y, "v" if theorem != "additive_lower" else "^", label=label)
         style = {"color": lines[-1].get_color(), "alpha": 0.6}
         ax.hlines(y, x - x_reach, x + x_reach, **style)
-        ax.vlines(x, low, np.minimum(high, 10 * y), **style)
+        ax.vlines(x, low, np.where(high < np.inf, high, y), **style)
+        ax.vlines(x, y, np.where(high < np.inf, y, 3 * y), linestyles=":", **style)
     ends = [x.min() / 1.5, x.max() * 1.5]
     lines += ax.plot(ends, ends, color="0.4", linewidth=0.8, label="measured")
     ax.set(xscale="log", yscale="log", xlabel="measured generations")
+    ax.tick_params("x", which="minor", labelrotation=45)
     ax.set_ylabel("estimated bound (generations)")
     add_legend(ax, lines)
     return ax

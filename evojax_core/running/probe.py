@@ -1,6 +1,5 @@
 """The drift from given states, however rarely a run would visit them."""
 
-import dataclasses
 import functools
 from typing import Any
 
@@ -22,6 +21,7 @@ from evojax_core.running.stopping import Generations
 from evojax_core.running.sweep import Point, points
 from evojax_core.running.task import Task
 from evojax_core.running.width import size_of
+from evojax_core.spaces import Bits
 from evojax_core.spaces.layout import read_tree
 
 _MOST_LANES, _BYTES_AT_ONCE = 256, 2**23
@@ -62,7 +62,7 @@ def probe(
             "probe: no step began within the levels. Use more levels, a state that has its first "
             "population, or for frequencies a potential such as potentials.FrequencyDistance()."
         )
-    return dataclasses.replace(table, start=np.nan)
+    return table.replace(start=np.float64(np.nan), unfinished=np.int64(0))
 
 
 def _states(algorithm: Algorithm[Any], task: Task, key: Array, start: Any) -> Any:
@@ -80,6 +80,16 @@ def _states(algorithm: Algorithm[Any], task: Task, key: Array, start: Any) -> An
             f"probe: `start` has shapes {shapes}, but {'a state' if is_state else 'a candidate'} "
             f"of this {type(algorithm).__name__} has {wanted}."
         )
+    if is_state and task.problem.environment(space) is not None:
+        raise ValueError(
+            "probe: a state does not say where a moving optimum stands. Pass candidates, which "
+            "are measured against its first place."
+        )
+    if not is_state and isinstance(space, Bits):
+        values, is_model = np.asarray(start, float), hasattr(algorithm, "frequencies")
+        if not ((np.clip(values, 0, 1) if is_model else values > 0) == values).all():
+            fix = "Pass frequencies from 0 to 1" if is_model else "Pass zeros and ones"
+            raise ValueError(checks.complaint("probe", "start", start, fix))
     starts = jax.tree.map(lambda leaf, own: jnp.reshape(leaf, (-1, *own.shape)), start, form)
     return starts if is_state else _placed(algorithm, task, key, starts)
 
