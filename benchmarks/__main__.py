@@ -11,7 +11,10 @@ parser = argparse.ArgumentParser(
     prog="python -m benchmarks", description="Measure beside the peers."
 )
 parser.add_argument(
-    "suite", nargs="?", default="speed", choices=("speed", "quality", "interfaces", "studies")
+    "suite",
+    nargs="?",
+    default="speed",
+    choices=("speed", "quality", "interfaces", "discrete", "studies"),
 )
 parser.add_argument("names", nargs="*", help="the suite's cases to run; by default all")
 parser.add_argument("--quick", action="store_true", help="tiny sizes, only to see that it works")

@@ -123,6 +123,13 @@ def test_integers_round_inwards_and_measure_their_diversity():
     assert space.diversity(genomes, active) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("rows", [1, 255, 700])
+def test_counting_by_position(rows):
+    flags = np.random.default_rng(0).random((rows, 64)) < np.linspace(0, 1, 64)
+    counts = jax.jit(packed.count_by_position)(packed.pack(flags))
+    np.testing.assert_array_equal(counts.ravel(), flags.sum(0))
+
+
 LEXICOGRAPHIC = jax.jit(ranking.lexicographic)
 
 

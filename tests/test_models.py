@@ -158,3 +158,9 @@ def test_mimic_fits_a_greedy_chain_and_samples_along_it():
     for link, b in itertools.product(range(1, N), (0, 1)):
         one = float(step.after.table[link, b])
         assert_frequencies(x[x[:, order[link - 1]] == b, order[link]], [1 - one, one])
+
+
+def test_a_cut_batch_leaves_the_model_alone():
+    umda = ec.UMDA(BITS, population=8)
+    whole, cut = (ec.run(umda, jnp.sum, 0, budget=budget).state for budget in (16, 17))
+    np.testing.assert_array_equal(umda.frequencies(whole), umda.frequencies(cut))

@@ -173,3 +173,23 @@ def test_the_ga_lies_in_the_published_range(control, frugal, low, high):
     assert (study.logs["gap"].steps == study.state.generation - 1).all()
     assert not ga.midway(study.state).any()
     assert (study.hitting_time < study.evaluations).any()
+
+
+def test_failed_crossovers_do_not_hold_a_generation_open():
+    def on_a_shell(x):
+        return jnp.where(x.sum() == 5, x @ jnp.arange(10), jnp.inf)
+
+    ga = ec.OnePlusLambdaLambda(ec.Bits(10), offspring=3, frugal=True)
+    assert ec.study(ga, on_a_shell, 0, runs=30, budget=20_000, target=10).hit.all()
+
+
+def test_a_first_population_in_many_batches_is_one_generation():
+    ea = ec.MuPlusLambda(BITS, parents=20, offspring=1)
+    result = ec.run(ea, zeros, 0, stop=ec.stopping.Generations(6))
+    assert (result.evaluations, result.state.generation) == (25, 6)
+
+
+def test_a_swept_rule_repeats_a_lone_run_with_x64(x64):
+    ea = ec.OnePlusOne(BITS, mutation=ops.SuccessBasedRate())
+    study = ec.study(ea, zeros, 0, runs=2, budget=300, sweep={"mutation.factor": [1.05, 1.2]})
+    assert ec.run(ea, zeros, 0, budget=300, index=1).state.memory == study.state.memory[0, 1]

@@ -24,6 +24,10 @@ def study(algorithm=CMA, runs=2, **options):
 
 
 CASES = {
+    r"PosteriorNoise: .*steps of 16": lambda: problems.PosteriorNoise(problems.BinVal(27)),
+    r"LearnedStrength needs fitness values": lambda: run(
+        ec.OnePlusOne(ec.Bits(32), mutation=ops.LearnedStrength()), problems.BinVal(32)
+    ),
     r"Integers: no whole number .* gene 1": lambda: ec.Integers([0, 0.2], [1, 0.8]),
     r"Integers: upper=inf": lambda: ec.Integers(0, np.inf, 3),
     r"KBit: k=9 .*to 8": lambda: ec.OnePlusOne(BITS, mutation=ops.KBit(9)),

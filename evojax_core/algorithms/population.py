@@ -28,6 +28,10 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
     def started(self, state: P) -> Array:
         return state.population.size == state.population.capacity
 
+    def midway(self, state: P) -> Array | bool:
+        takes_several = self.batch_size < state.population.capacity
+        return takes_several and (state.population.size > 0) & ~self.started(state)
+
     def diversity(self, state: P, batch: Batch) -> Array:
         if state.population.capacity == 1:
             return super().diversity(state, batch)
@@ -52,7 +56,7 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
     def _sample(self, key: Array, state: P, sigma: Any) -> Array:
         """A batch of the first population, whose very first member is the space's start."""
         genomes = self.space.sample(key, self.batch_size, sigma)
-        return self.space.include_start(genomes, state.generation == 0)
+        return self.space.include_start(genomes, state.population.size == 0)
 
     def _active(self, state: P, births: int) -> Array:
         """The first `births` rows, or as many as the first population still lacks."""

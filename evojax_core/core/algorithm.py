@@ -201,12 +201,15 @@ class Algorithm(Struct, Generic[S], abc.ABC):
         return select(batch.active, costs, Cost.worst((size,)))
 
     def _learn(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
-        """`_tell`, kept only if some evaluation succeeded."""
+        """`_tell`, kept only if some evaluation of the generation has succeeded."""
         updated = self._tell(key, state, batch, costs)
         ended = jnp.int32(jnp.logical_not(self.midway(updated)))
         updated = updated.replace(generation=increment(state.generation, ended))
         guarded = {name: getattr(updated, name) for name in self.guards_itself}
-        return select(~costs.min().failed, updated, state.replace(**guarded))
+        counts = ~costs.min().failed
+        if (midway := self.midway(state)) is not False:
+            counts |= midway & batch.active.any()
+        return select(counts, updated, state.replace(**guarded))
 
 
 @jax.jit

@@ -57,6 +57,16 @@ def count_ones(words: Array) -> Array:
     return lax.population_count(words).astype(jnp.int32).sum(-1, dtype=jnp.int32)
 
 
+def count_by_position(rows: Array) -> Array:
+    """int32[words, 32]: how many rows have each bit set. Each byte of a sum counts one bit."""
+    blocks = -(-len(rows) // 255)
+    rows = jnp.pad(rows, ((0, -len(rows) % blocks), (0, 0))).reshape(blocks, -1, 1, rows.shape[1])
+    shifts = np.arange(8, dtype=np.uint32)[:, None]
+    sums = ((rows >> shifts) & np.uint32(0x01010101)).sum(1, dtype=jnp.uint32)
+    counts = ((sums[:, None] >> 8 * shifts[:4, None]) & 255).sum(0, dtype=jnp.int32)
+    return counts.reshape(WORD, -1).T
+
+
 def trailing_ones(words: Array) -> Array:
     """For each word, the ones below its first zero."""
     return lax.population_count(words & ~(words + 1)).astype(jnp.int32)

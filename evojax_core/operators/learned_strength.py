@@ -33,6 +33,8 @@ class LearnedStrength(AdaptiveMutation):
             default it is 1 / (10 n).
     """
 
+    reads_values = True
+
     most: int = static(default=5)
     _: KW_ONLY
     exploration: float = 0.1

@@ -52,6 +52,8 @@ class FitnessDependentRate(RateControl):
     Algorithms see only costs, so `maximize` must say whether the problem is maximised.
     """
 
+    reads_values = True
+
     rule: Callable[[Array], Any] = static()
     _: KW_ONLY
     maximize: bool = static()

@@ -53,6 +53,8 @@ class Roulette(Selection):
     Failed members are never picked. If no member has weight, the others are equally likely.
     """
 
+    reads_values = True
+
     baseline: float | None = None
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from evojax_core import operators as ops
@@ -72,6 +73,14 @@ class PosteriorNoise(_Noise):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number(self, "sigma", 0)
+        if self.optimum is not None and not checks.is_traced((self.optimum, self.sigma)):
+            spacing = np.spacing(cost_dtype().type(abs(self.optimum)))
+            if spacing > 1 or 0 < self.sigma < 8 * spacing:
+                raise ValueError(
+                    f"PosteriorNoise: near the optimum, {cost_dtype()} has steps of {spacing:g}, "
+                    f"too coarse for sigma={self.sigma:g}. Call "
+                    "jax.config.update('jax_enable_x64', True) first."
+                )
 
     def evaluate(self, key: Array, space: Space, genome: Array) -> Array:
         own, inner = self._keys(key)

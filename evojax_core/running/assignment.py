@@ -63,7 +63,9 @@ def _shapes(structure: Any, types: tuple[Any, ...], keep: tuple[str, ...], x64: 
     step = footprint(Course.advance.trace(course, run).jaxpr)
     tables = zip(plan.leaves, plan.rows, strict=True)
     copies = sum(size_of(table) // len(table) for table, rows in tables if rows is not None)
-    return Shapes(lane, result, step._replace(memory=step.memory + copies))
+    # A lane is copied several times in each slice of work.
+    memory = max(step.memory, 8 * size_of(lane)) + copies
+    return Shapes(lane, result, step._replace(memory=memory))
 
 
 @dataclasses.dataclass

@@ -140,8 +140,6 @@ class Course(Struct):
         told = state.evaluations > spent
         # A run ends only between generations, or its last step would be missing from the drift.
         pauses = jnp.logical_not(algorithm.midway(state))
-        if algorithm.midway(state) is not False:
-            pauses |= cost.failed
 
         first = spent + _numbers(batch)[jnp.argmax(self._reaches(costs))]
         hitting_time = jnp.where(

@@ -32,6 +32,8 @@ class Plan(Struct):
     Attributes:
         leaves: Of (algorithm, task). One that differs between points is a table of its values.
         rows: For each table, the row of each point; None for the other leaves.
+        floats: The tables of Python floats. Their entries stay weakly typed, or with x64 a swept
+            value would compute in another precision than a lone one.
     """
 
     structure: Any = static()
@@ -41,6 +43,7 @@ class Plan(Struct):
     runs: int
     first_index: int
     shares: int = static()
+    floats: tuple[int, ...] = static()
 
     def own(self, job: Array) -> Any:
         """What sets `job` apart. `vmap` then leaves all that the jobs share unbatched."""
@@ -49,6 +52,8 @@ class Plan(Struct):
             None if rows is None else jnp.asarray(table)[jnp.asarray(rows)[point]]
             for table, rows in zip(self.leaves, self.rows, strict=True)
         ]
+        for place in self.floats:
+            leaves[place] = jax.lax.full_like(0.0, leaves[place])  # type: ignore[arg-type]
         return leaves, random.for_run(wrap_keys(self.key), self.first_index + index)
 
     def course(self, own: Any) -> Course:
@@ -74,7 +79,10 @@ class Part:
     def plan(self, key: Array, runs: int, first_index: int, shares: int) -> Plan:
         tables = [_table(column) for column in zip(*self.leaves, strict=True)]
         leaves, rows = [table for table, _ in tables], [rows for _, rows in tables]
-        return Plan(self.structure, leaves, rows, unwrap_keys(key), runs, first_index, shares)
+        firsts = enumerate(self.leaves[0])
+        floats = tuple(i for i, leaf in firsts if type(leaf) is float and rows[i] is not None)
+        settings = runs, first_index, shares, floats
+        return Plan(self.structure, leaves, rows, unwrap_keys(key), *settings)
 
 
 def divide(

@@ -28,6 +28,11 @@ def break_ties(
     best: tuple[Array, Cost],
 ) -> tuple[Any, Cost, Cost]:
     """The state, the batch's costs and the cost of the best genome so far, now comparable."""
+    for part in filter(_reads_values, jax.tree.leaves(algorithm, _reads_values)):
+        raise TypeError(
+            f"{type(part).__name__} needs fitness values, and those of {problem} fit no array. "
+            "Use an operator that only compares them, or a smaller n."
+        )
     batch, size, held = told[0], algorithm.batch_size, algorithm.held(state)
     groups = (batch.genomes, told[1]), (held.genomes, held.costs), (best[0][None], best[1][None])
     genomes, costs = jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *groups)
@@ -35,3 +40,7 @@ def break_ties(
     costs = Cost(costs.value, jnp.where(costs.failed, 0, ranks * _UNIT))
     revised = algorithm.revise(key, state, costs[size:-1])
     return select(batch.active.any(), revised, state), costs[:size], costs[-1]
+
+
+def _reads_values(part: Any) -> bool:
+    return getattr(part, "reads_values", False)

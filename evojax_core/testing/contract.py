@@ -146,7 +146,9 @@ def _failures(algorithm: Algorithm[Any], states: list[Any]) -> None:
         batch = algorithm.ask(key(0), state)
         for value in (np.nan, np.inf):
             told = algorithm.tell(key(1), state, batch, np.full(size, value))
-            assert equal(searched(told), searched(state)), f"a batch of {value} changed the state"
+            is_same = equal(searched(told), searched(state)) or algorithm.midway(state)
+            assert is_same, f"a generation of {value} changed the state"
+            assert_finite(told, f"after a batch of {value}")
         told = algorithm.tell(key(1), state, batch, np.resize([-1.0, np.nan, np.inf, 2.0], size))
         assert_finite(told, "after some failures")
         is_open = algorithm.midway(told) or algorithm.midway(state)

@@ -6,14 +6,17 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from evojax_core.core import checks, packed, random
 from evojax_core.core.algorithm import Algorithm, Batch, Held, S
+from evojax_core.core.control import select
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators import ranking
 from evojax_core.spaces import Bits
+
+_WORDS_AT_ONCE = 2**16  # of random numbers, which then stay in the cache
 
 
 class BitModel(Algorithm[S], abc.ABC):
@@ -73,10 +76,17 @@ class Selecting(BitModel[S], abc.ABC):
     def mu(self) -> int:
         return self.parents or (self.population or 2 * self.onemax_size) // 2
 
-    def _selected(self, key: Array, batch: Batch, costs: Cost) -> tuple[Array, Array]:
-        """The best mu genomes, and which of them count: all, unless few rows were evaluated."""
-        best = ranking.order(key, costs)[: self.mu]
-        return batch.genomes[best], ~costs.failed[best]
+    @abc.abstractmethod
+    def _fit(self, key: Array, state: S, genomes: Array, counts: Array) -> S:
+        """The model after the best mu `genomes`. A failed one `counts` for nothing."""
+
+    def _tell(self, key: Array, state: S, batch: Batch, costs: Cost) -> S:
+        select_key, fit_key = random.streams(key, 2)
+        best = ranking.order(select_key, costs)[: self.mu]
+        fitted = self._fit(fit_key, state, batch.genomes[best], ~costs.failed[best])
+        # Fitting to the few rows of a batch that the budget cut would look like genetic drift.
+        can_select = batch.active.sum() > min(self.mu, self.batch_size - 1)
+        return select(can_select, fitted, state).replace(cost=costs.min())
 
 
 class FrequencyModel(BitModel[S], abc.ABC):
@@ -118,11 +128,15 @@ class FrequencyModel(BitModel[S], abc.ABC):
         # length q, and the two intervals overlap by q^2, which makes the strings independent.
         (rare, common), count = self._model(state), self.batch_size
         start = jnp.arange(min(count, 2), dtype=jnp.float32)[:, None, None] * (rare - rare * rare)
-        words = random.bits(key, (1, -(-count // 2), 1, *rare.shape))
-        draw = random.unit_interval(words, jnp.float32)
-        takes_rare = (start <= draw) & (draw < start + rare)
-        genomes = packed.gather(takes_rare ^ common).reshape(-1, self.space.words)
-        return self._batch(self.space.trim(genomes[:count]))
+        rounds = -(-count // 2 // max(_WORDS_AT_ONCE // rare.size, 1))
+        shape = 1, -(-count // 2 // rounds), 1, *rare.shape
+
+        def some(number: Array | int) -> Array:
+            draw = random.unit_interval(random.bits(key, shape, number), jnp.float32)
+            return packed.gather(((start <= draw) & (draw < start + rare)) ^ common)
+
+        genomes = some(0) if rounds == 1 else lax.map(some, jnp.arange(rounds))
+        return self._batch(self.space.trim(genomes.reshape(-1, self.space.words)[:count]))
 
     def _solution(self, state: S) -> Array:
         """The most likely string."""

@@ -64,9 +64,7 @@ class MIMIC(Selecting[MIMICState]):
         """The string that takes the more likely value at each link."""
         return _follow(state.order, state.common[..., None])[0]
 
-    def _tell(self, key: Array, state: MIMICState, batch: Batch, costs: Cost) -> MIMICState:
-        select_key, tie_key = random.streams(key, 2)
-        genomes, counts = self._selected(select_key, batch, costs)
+    def _fit(self, key: Array, state: MIMICState, genomes: Array, counts: Array) -> MIMICState:
         # [words of strings, position], so that a population count counts strings.
         columns = materialize(packed.pack(self.space.decode(genomes).T & counts).T)
         strings, ones = counts.sum(dtype=jnp.int32), packed.count_ones(columns.T)
@@ -79,7 +77,7 @@ class MIMIC(Selecting[MIMICState]):
             # The entropy given the last position, up to a factor and a term that all share.
             entropy = -(_pair(hits[0], sizes[0]) + _pair(hits[1], sizes[1]))
             candidates = Cost(entropy, jnp.zeros_like(entropy)).only(unused)
-            chosen = candidates.best(random.bits(tie_key, unused.shape, step))[1]
+            chosen = candidates.best(random.bits(key, unused.shape, step))[1]
             found = jnp.stack([chosen, hits[0][chosen], hits[1][chosen], *sizes])
             return (columns[:, chosen], unused.at[chosen].set(False)), found
 
@@ -89,9 +87,7 @@ class MIMIC(Selecting[MIMICState]):
         hits, sizes = found[:, 1:3], found[:, 3:]
         rare = jnp.where(sizes > 0, jnp.float32(jnp.minimum(hits, sizes - hits)) / sizes, 0.5)
         rare = jnp.maximum(rare, self.margin)
-        return state.replace(
-            order=found[:, 0], rare=rare, common=2 * hits > sizes, cost=costs.min()
-        )
+        return state.replace(order=found[:, 0], rare=rare, common=2 * hits > sizes)
 
 
 def _pair(hits: Array, size: Array) -> Array:

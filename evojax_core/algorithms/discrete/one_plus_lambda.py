@@ -34,7 +34,8 @@ class OnePlusLambda(SingleParent):
 
     Args:
         space: `Bits` or `Integers`.
-        offspring: lambda. The default, max(12, 3 ln n) rounded up, is our choice.
+        offspring: lambda. The default, max(12, 3 ln n) rounded up to an even number, is our
+            choice.
         mutation: Any mutation, or an adaptive one such as `TwoRate()`. By default `BitFlip()` on
             bits and `UniformStep()` on integers.
         control: A rule that changes lambda, such as `SuccessBasedOffspring()`.
@@ -59,7 +60,7 @@ class OnePlusLambda(SingleParent):
 
     @property
     def batch_size(self) -> int:
-        default = max(12, math.ceil(3 * math.log(self.space.size)))
+        default = max(12, 2 * math.ceil(1.5 * math.log(self.space.size)))
         return self.control.batch if self.control else self.offspring or default
 
     def resolved(self, name: str) -> Any:

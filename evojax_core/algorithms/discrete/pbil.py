@@ -68,10 +68,9 @@ class PBIL(_Blending, Selecting[BlendState]):
         super().__post_init__()
         checks.number(self, "learning_rate", 0, 1, exclusive=True)
 
-    def _tell(self, key: Array, state: BlendState, batch: Batch, costs: Cost) -> BlendState:
-        genomes, counts = self._selected(key, batch, costs)
-        ones = packed.spread(jnp.where(counts[:, None], genomes, 0)).sum(0, dtype=jnp.int32)
-        return self._blend(state, ones, counts.sum(dtype=jnp.int32)).replace(cost=costs.min())
+    def _fit(self, key: Array, state: BlendState, genomes: Array, counts: Array) -> BlendState:
+        ones = packed.count_by_position(jnp.where(counts[:, None], genomes, 0))
+        return self._blend(state, ones, counts.sum(dtype=jnp.int32))
 
 
 class UMDA(PBIL):

@@ -10,7 +10,7 @@ from jax import Array
 from evojax_core.algorithms.discrete.frequency_model import FrequencyModel, first_wins
 from evojax_core.core import checks, packed
 from evojax_core.core.algorithm import Batch, State
-from evojax_core.core.control import increment
+from evojax_core.core.control import increment, materialize
 from evojax_core.core.cost import Cost
 from evojax_core.core.status import Status, first_status
 from evojax_core.core.struct import internal, static
@@ -48,7 +48,7 @@ class SigCGA(FrequencyModel[SigCGAState]):
             ran the default.
         history: The longest window, a power of two; it takes n / 8 bytes for each generation. A
             run that needs a longer one ends with `Status.HISTORY_FULL`. The default is at least
-            64 n ln n, unless that would take over 64 MB.
+            512 n ln n, within 64 MB. The need grows with the square of `epsilon`.
     """
 
     guards_itself = ("winners",)
@@ -82,7 +82,7 @@ class SigCGA(FrequencyModel[SigCGAState]):
 
     @property
     def _windows(self) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
-        wanted = 2 * 64 * self._log_n / self.margin
+        wanted = 2 * 512 * self._log_n / self.margin
         longest = self.history or max(int(min(wanted, _DEFAULT_BITS // self._stored_bits)), 1)
         return np.int32(1) << np.arange(longest.bit_length(), dtype=np.int32)
 
@@ -102,7 +102,8 @@ class SigCGA(FrequencyModel[SigCGAState]):
     def _tell(self, key: Array, state: SigCGAState, batch: Batch, costs: Cost) -> SigCGAState:
         winner = jnp.where(first_wins(key, costs), batch.genomes[0], batch.genomes[1])
         ring, now = len(state.winners), increment(state.generation)
-        leaving = state.winners[(state.generation - self._windows) % ring]
+        # Read in full before the ring is written, or XLA would copy the ring in each step.
+        leaving = materialize(state.winners[(state.generation - self._windows) % ring])
         ones = state.ones + packed.spread(winner) - packed.spread(leaving)
         stored = jnp.where(costs.min().failed, leaving[-1], winner)
 
