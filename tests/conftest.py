@@ -14,4 +14,9 @@ def x64():
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=5, help="how many studies to kill and resume")
-    parser.addoption("--long", action="store_true", help="also run the theory notebook")
+    parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("pass --long")

@@ -150,7 +150,7 @@ def test_es_mixes_two_distinct_parents(recombination, law):
         sigma=1e-6,
         recombination=recombination,
     )
-    members = es.init(key()).population.members._replace(
+    members = es.init(key()).population.members.replace(
         point=jnp.array([[0.0] * 2, [1] * 2, [4] * 2])
     )
     children = many_batches(es, holding(es, members), 5000).reshape(-1, 2).round(2).tolist()

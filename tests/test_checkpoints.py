@@ -46,6 +46,7 @@ def victim(folder, cache):
     long_study(folder)
 
 
+@pytest.mark.long
 def test_sigkill_at_random_moments(tmp_path, request):
     whole, generator = long_study(), np.random.default_rng(0)
     context = multiprocessing.get_context("forkserver")

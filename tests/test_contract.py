@@ -12,11 +12,15 @@ from evojax_core.testing.registry import RANK_BASED, VALUE_BASED
 REGISTRY = RANK_BASED | VALUE_BASED
 
 
-@pytest.mark.parametrize("name", REGISTRY)
+# Further configurations of an algorithm have a suffix.
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * ("-" in name)) for name in REGISTRY]
+)
 def test_contract(name):
     check_algorithm(REGISTRY[name](), rank_based=name in RANK_BASED)
 
 
+@pytest.mark.long
 def test_contract_in_float64():
     with jax.enable_x64(True):
         check_algorithm(REGISTRY["CMAES-box"]())

@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = pathlib.Path(__file__).with_name("device_checks.py")
 
 
@@ -30,6 +32,7 @@ def test_four_devices_equal_one(tmp_path):
     check(["four_devices", tmp_path])
 
 
+@pytest.mark.long
 def test_two_processes_equal_one(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

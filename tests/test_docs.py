@@ -39,9 +39,8 @@ def test_quick_start():
     assert names["loss"](names["trained"]) < 0.01
 
 
-def test_the_theory_notebook_reports_what_it_measures(request):
-    if not request.config.getoption("--long"):
-        pytest.skip("it takes two minutes; pass --long")
+@pytest.mark.long
+def test_the_theory_notebook_reports_what_it_measures():
     verdicts = execute(notebook("theory.ipynb"))["verdicts"]
     explained = {
         "best rate times n on LeadingOnes",

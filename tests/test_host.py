@@ -16,7 +16,7 @@ from evojax_core import problems
 
 ONEMAX = problems.OneMax(20)
 GA = ec.GA(ONEMAX.space, population=6)
-OPTIONS = {"runs": 7, "chunk": 3, "budget": 151, "target": 19}
+OPTIONS = {"runs": 7, "chunk": 3, "budget": 108, "target": 19}
 
 
 class Counter:

@@ -54,7 +54,7 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
         replacement=ops.Plus(),
         adaptation="one-fifth",
     ),
-    "GA-bits": lambda: ec.GA(_bits(), population=7, mutation=ops.BitFlip(0.05)),
+    "GA": lambda: ec.GA(_bits(), population=7, mutation=ops.BitFlip(0.05)),
     "GA-box": lambda: ec.GA(
         _box(),
         population=5,
