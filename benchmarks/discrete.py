@@ -100,7 +100,11 @@ def _measure(algorithm, problem, runs, most):
         ),
         "study": study,
     }
-    return {name: _per_evaluation(call, algorithm.batch_size, most) for name, call in calls.items()}
+    # One short run is over too soon to be timed.
+    limits = dict.fromkeys(calls, most) | {"run": max(most, 30_000)}
+    return {
+        name: _per_evaluation(calls[name], algorithm.batch_size, limits[name]) for name in calls
+    }
 
 
 def main(names, quick):

@@ -121,7 +121,8 @@ class Course(Struct):
         costs = algorithm.read(batch, Cost.of(fitness, problem.maximize))
         learned = algorithm.read(batch, Cost.of(seen, problem.maximize)) if self._noisy else costs
         state, ranked, record = run.state, costs, Cost.of(run.best_fitness, problem.maximize)
-        was_hit = (spent > 0) & self._reaches(record)
+        is_open = algorithm.midway(state)  # only then can a run have gone on after a hit
+        was_hit = is_open is not False and is_open & self._reaches(record)
         if problem.lexicographic:
             rivals = (batch, costs), (run.best_genome, record)
             state, learned, record = break_ties(problem, algorithm, change_key, state, *rivals)
