@@ -89,7 +89,7 @@ class Assignment:
     @functools.cached_property
     def shapes(self) -> Shapes:
         leaves, structure = jax.tree.flatten((self.plan.replace(shares=1), self._space))
-        x64 = jax.config.jax_enable_x64
+        x64 = jax.enable_x64.value
         return _shapes(structure, tuple(map(jax.typeof, leaves)), self.keep, x64)
 
     def results(self, runs: Run) -> Result:

@@ -64,7 +64,7 @@ class Experiment:
                     "take all the time. Add a `budget`, or make a study for each."
                 )
             chunk = jobs  # only the clock ends these runs, so none could wait for a lane
-        users_x64 = bool(jax.config.jax_enable_x64)
+        users_x64 = bool(jax.enable_x64.value)
 
         with precision(parts[0].task.problem):
             assignments = [
@@ -122,7 +122,7 @@ class Experiment:
             monitors=first.task.monitors,
             stop=first.task.rules,
             keep=", ".join(self.keep),
-            x64=jax.config.jax_enable_x64,
+            x64=jax.enable_x64.value,
         )
 
     def _require_agreement(self, team: Team, configuration: Configuration) -> None:

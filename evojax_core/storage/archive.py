@@ -33,7 +33,7 @@ def _checkpointer() -> Any:
 
 
 def _checksum(array: Any) -> int:
-    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 def _header_checksum(header: dict[str, Any]) -> int:
