@@ -14,12 +14,17 @@ _SMALL = 128
 _FEW_ROWS = 32
 
 
-def _lots(key: Array, size: int, yields: Array | None) -> Array:
+def draw_lots(key: Array, size: int, yields: Array | None) -> Array:
     """Random tie-breakers; the smaller wins, and those that yield come after all others."""
     lots = random.bits(key, (size,)) >> 1
+    return lots if yields is None else lots | (yields.astype(jnp.uint32) << 31)
+
+
+def _lots(key: Array, size: int, yields: Array | None) -> Array:
+    lots = draw_lots(key, size, yields)
     if size <= _SMALL:  # counting needs them distinct
         lots = (lots & ~jnp.uint32(_SMALL - 1)) | jnp.arange(size, dtype=jnp.uint32)
-    return lots if yields is None else lots | (yields.astype(jnp.uint32) << 31)
+    return lots
 
 
 def _count_better(costs: Cost, lots: Array) -> Array:

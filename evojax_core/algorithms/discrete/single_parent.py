@@ -9,11 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_core import operators as ops
-from evojax_core.core import checks, random
+from evojax_core.core import checks
 from evojax_core.core.algorithm import Algorithm, Batch, Held, State
 from evojax_core.core.control import select, tally, when
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import Struct
+from evojax_core.operators import ranking
 
 # A product of factors that should give a whole lambda may round to just above it.
 _ROUNDING = 1e-4
@@ -98,8 +99,7 @@ class SingleParent(Algorithm[SingleParentState], abc.ABC):
         yields: Array | None = None,
     ) -> Contest:
         """The generation's contest after `batch`."""
-        lots = random.bits(key, (self.batch_size,)) >> 1
-        lots = lots if yields is None else lots | (yields.astype(jnp.uint32) << 31)
+        lots = ranking.draw_lots(key, self.batch_size, yields)
         row = costs.best(lots)[1] if self.batch_size > 1 else 0
         best = jax.tree.map(lambda leaf: leaf[row], (batch.genomes, settings, costs, lots))
         contest = Contest(*best, *tally(batch.active, costs < state.cost))
