@@ -5,10 +5,12 @@ import functools
 import jax
 import jax.numpy as jnp
 import optax
+from flax import linen
 
 from benchmarks.measure import Contender
 
 KEY_KINDS = ("threefry2x32", "philox4x32", "philox2x32")
+TEST_EVERY = 5
 
 
 def _contenders(name, one_run, runs, evaluations):
@@ -68,6 +70,58 @@ def evosax_es(fn, size, sigma):
 def evosax_openai(fn, x0, size, sigma, optimizer):
     schedule = optax.constant_schedule(sigma)
     return _evosax_from_mean("Open_ES", fn, x0, size, optimizer=optimizer, std_schedule=schedule)
+
+
+def evosax_control(model, name, x0, size, solved, sigma, optimizer):
+    """Its own rollouts, on which the population shares its episodes as ours does."""
+    from evosax.algorithms import Open_ES
+    from evosax.problems import GymnaxProblem
+
+    class Acting(linen.Module):
+        @linen.compact
+        def __call__(self, observation, key):
+            output = model.clone(parent=self, name="model")(observation)
+            return output.argmax() if len(output) > 1 else output
+
+    train, test = (
+        GymnaxProblem(name, Acting(), None, n, use_normalize_obs=False) for n in (1, 100)
+    )
+    x0, schedule = {"params": {"model": x0}}, optax.constant_schedule(sigma)
+    strategy = Open_ES(size.population, x0, optimizer=optimizer, std_schedule=schedule)
+    params, task_state = strategy.default_params, train.init(jax.random.key(0))
+
+    def generation(state, key):
+        ask_key, play_key, tell_key = jax.random.split(key, 3)
+        population, state = strategy.ask(ask_key, state, params)
+        returns = train.eval(play_key, population, task_state)[0]
+        return strategy.tell(tell_key, population, -returns, state, params)[0], None
+
+    def train_for(count, key, state):
+        return jax.lax.scan(generation, state, jax.random.split(key, count))[0]
+
+    def fixed_run(key):
+        return -train_for(size.generations, key, strategy.init(key, x0, params)).best_fitness
+
+    if solved is None:
+        return _contenders("evosax", fixed_run, size.runs, size.budget)
+
+    def train_and_test(carry):
+        key, state, _ = carry
+        key, train_key, test_key = jax.random.split(key, 3)
+        state = train_for(TEST_EVERY, train_key, state)
+        mean = jax.tree.map(lambda leaf: leaf[None], strategy.get_mean(state))
+        return key, state, test.eval(test_key, mean, task_state)[0][0]
+
+    def solve(kind, seed):
+        key = jax.random.key(seed, impl=kind)
+        _, state, score = jax.lax.while_loop(
+            lambda carry: (carry[2] < solved) & (carry[1].generation_counter < size.generations),
+            train_and_test,
+            (key, strategy.init(key, x0, params), -jnp.inf),
+        )
+        return state.generation_counter * size.population, score
+
+    return [Contender(f"evosax ({k})", jax.jit(functools.partial(solve, k))) for k in KEY_KINDS]
 
 
 def evosax_de(fn, size, lower, upper):

@@ -1,7 +1,9 @@
 """Time per generation beside the fastest peer."""
 
+import jax
+
 from benchmarks.measure import compare
-from benchmarks.workloads import QUICK, WORKLOADS
+from benchmarks.workloads import LARGE_WORKLOADS, QUICK, WORKLOADS
 from evojax_core.running.table import Table
 
 
@@ -20,7 +22,7 @@ def _cells(report):
 
 
 def _measure(name, quick):
-    build, size, target = WORKLOADS[name]
+    build, size, target = (WORKLOADS | LARGE_WORKLOADS)[name]
     if quick:
         size = QUICK._replace(population=min(size.population, QUICK.population))
     contender, peers = build(size)
@@ -41,4 +43,5 @@ def _measure(name, quick):
 def main(names, quick):
     # The first compilation in a process also loads the compiler and LAPACK; charge that to nobody.
     WORKLOADS["cma-10"].build(QUICK._replace(runs=3))[0].call(0)
-    return {name: _measure(name, quick) for name in names or WORKLOADS}
+    usual = WORKLOADS if jax.default_backend() == "cpu" else WORKLOADS | LARGE_WORKLOADS
+    return {name: _measure(name, quick) for name in names or usual}

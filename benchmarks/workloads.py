@@ -90,16 +90,20 @@ def es(size):
     return ours(algorithm, rosenbrock, size), [partial(jax_peers.evosax_es, rosenbrock, size, 0.5)]
 
 
-def openai(size, fn=rosenbrock, x0=None):
+def openai(size, fn=rosenbrock, x0=None, rank=None):
     x0 = jnp.zeros(size.dimension) if x0 is None else x0
     settings = {"sigma": 0.02, "optimizer": optax.adam(0.01)}
-    algorithm = ec.OpenAIES(ec.Real(x0), population=size.population, **settings)
+    algorithm = ec.OpenAIES(ec.Real(x0), population=size.population, rank=rank, **settings)
     return ours(algorithm, fn, size), [partial(jax_peers.evosax_openai, fn, x0, size, **settings)]
 
 
-def network(size):
-    hidden = [linen.Dense(size.dimension), linen.relu, linen.Dense(size.dimension), linen.relu]
-    model = linen.Sequential([*hidden, linen.Dense(10)])
+def mlp(*widths, activation=linen.relu):
+    hidden = [layer for width in widths[:-1] for layer in (linen.Dense(width), activation)]
+    return linen.Sequential([*hidden, linen.Dense(widths[-1])])
+
+
+def network(size, rank=None):
+    model = mlp(size.dimension, size.dimension, 10)
     inputs = jax.random.normal(jax.random.key(0), (16, 64))
     labels = jnp.arange(16) % 10
 
@@ -107,7 +111,22 @@ def network(size):
         logits = model.apply(params, inputs)
         return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
 
-    return openai(size, loss, model.init(jax.random.key(1), inputs))
+    return openai(size, loss, model.init(jax.random.key(1), inputs), rank)
+
+
+def control(size, name, outputs, solved=None):
+    """With `solved`, a run ends once 100 held-out episodes have that mean return."""
+    model = mlp(size.dimension, outputs, activation=linen.tanh)
+    task = ec.neuro.Control(model, name)
+    settings = {"sigma": 0.1, "optimizer": optax.adam(0.03)}
+    algorithm = ec.OpenAIES(task.space, population=size.population, **settings)
+    options = {}
+    if solved is not None:
+        options["monitors"] = {"test": ec.neuro.HeldOut(jax_peers.TEST_EVERY, length=2)}
+        options["stop"] = lambda result: result.logs["test"]["held_out"][-1] >= solved
+    x0 = task.space.decode(task.space.start)
+    peer = partial(jax_peers.evosax_control, model, name, x0, size, solved, **settings)
+    return ours(algorithm, task, size, **options), [peer]
 
 
 def one_plus_one(size, **options):
@@ -160,11 +179,24 @@ WORKLOADS = {
     "es": Workload(es, Size(64, 100, 64, 300), 2),
     "openai": Workload(openai, Size(64, 100, 64, 300), 2),
     "openai-mlp": Workload(network, Size(256, 256, 1, 5), 2),
+    "low-rank": Workload(partial(network, rank=1), Size(256, 256, 1, 20), 25),
+    "cartpole": Workload(partial(control, name="CartPole-v1", outputs=2), Size(128, 16, 1, 100), 2),
+    "pendulum": Workload(partial(control, name="Pendulum-v1", outputs=1), Size(128, 32, 8, 50), 2),
     "one-plus-one": Workload(one_plus_one, Size(1, 1024, 1024, 3000), 25),
     "compact-ga": Workload(compact_ga, Size(2, 1024, 64, 3000), 3),
     "drift": Workload(drift, Size(1, 1024, 1024, 10_000), 1 / 1.3),
     "ask-tell": Workload(ask_tell, Size(10, 10, 1, 400), 3),
     "host": Workload(host, Size(10, 10, 1, 400), 2),
+}
+
+# Those above would leave an accelerator mostly idle.
+LARGE_WORKLOADS = {
+    "cma-10-wide": Workload(cma, Size(10, 10, 16_384, 300), 2),
+    "de-wide": Workload(de, Size(100, 30, 4096, 300), 2),
+    "ga-wide": Workload(ga, Size(100, 30, 4096, 300), 2),
+    "one-plus-one-wide": Workload(one_plus_one, Size(1, 1024, 131_072, 3000), 2),
+    "openai-mlp-wide": Workload(network, Size(2048, 1024, 1, 20), 2),
+    "low-rank-wide": Workload(partial(network, rank=1), Size(2048, 1024, 1, 50), 25),
 }
 
 QUICK = Size(population=8, dimension=6, runs=2, generations=3)

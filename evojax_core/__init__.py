@@ -1,10 +1,13 @@
 """Evolutionary algorithms as pure init/ask/tell transitions on JAX."""
 
-from evojax_core import analysis, operators, plots, problems
+from evojax_core import analysis, neuro, operators, plots, problems
+from evojax_core.algorithms.continuous.ars import ARS
 from evojax_core.algorithms.continuous.cmaes import CMAES
 from evojax_core.algorithms.continuous.de import DE
 from evojax_core.algorithms.continuous.es import ES
 from evojax_core.algorithms.continuous.openai_es import OpenAIES
+from evojax_core.algorithms.continuous.pgpe import PGPE
+from evojax_core.algorithms.continuous.snes import SNES
 from evojax_core.algorithms.discrete.compact_ga import CompactGA
 from evojax_core.algorithms.discrete.mimic import MIMIC
 from evojax_core.algorithms.discrete.mu_plus_lambda import MuCommaLambda, MuPlusLambda
@@ -36,6 +39,7 @@ from evojax_core.wrappers.monitored import Monitored
 from evojax_core.wrappers.reevaluated import Reevaluated
 
 __all__ = [
+    "ARS",
     "CMAES",
     "DE",
     "ES",
@@ -43,6 +47,8 @@ __all__ = [
     "MIMIC",
     "MMAS",
     "PBIL",
+    "PGPE",
+    "SNES",
     "UMDA",
     "Algorithm",
     "Batch",
@@ -76,6 +82,7 @@ __all__ = [
     "analysis",
     "load",
     "minimize",
+    "neuro",
     "operators",
     "plots",
     "potentials",

@@ -1,6 +1,7 @@
 """The init/ask/tell protocol, and the rules that it keeps for every algorithm."""
 
 import abc
+from collections.abc import Callable
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -144,7 +145,7 @@ class Algorithm(Struct, Generic[S], abc.ABC):
 
     @property
     def chunk_size(self) -> int:
-        """How many rows `run` evaluates at a time."""
+        """The most rows that `run` evaluates at a time."""
         return self.batch_size
 
     @property
@@ -161,6 +162,13 @@ class Algorithm(Struct, Generic[S], abc.ABC):
         if self.batch_size % count:
             return jnp.take(batch.genomes, start + jnp.arange(count), 0, mode="clip")
         return jax.lax.dynamic_slice_in_dim(batch.genomes, start, count)
+
+    def map_rows(
+        self, function: Callable[..., Any], state: S, batch: Batch, start: Array, count: int
+    ) -> Any:
+        """`function(row number, genome)` for each of `rows`. An override need not form them."""
+        numbers = start + jnp.arange(count, dtype=jnp.int32)
+        return jax.vmap(function)(numbers, self.rows(state, batch, start, count))
 
     @abc.abstractmethod
     def _init(self, key: Array) -> S: ...

@@ -12,6 +12,13 @@ from evojax_core.core.space import Space
 from evojax_core.core.struct import Struct, static
 
 
+class WithStatistics(Struct):
+    """A candidate, and the statistics without which it behaves differently."""
+
+    x: Any
+    statistics: Any
+
+
 class Problem(Struct, abc.ABC):
     """Something to optimise. Subclasses set `maximize`, and `optimum` if they know it."""
 
@@ -21,6 +28,11 @@ class Problem(Struct, abc.ABC):
     lexicographic = False
 
     @property
+    def statistics(self) -> Any:
+        """What the problem learns from its evaluations, with a method `merged(evidence)`."""
+        return None
+
+    @property
     def optimum(self) -> float | None:
         """The best possible fitness, if known."""
         return None
@@ -28,6 +40,18 @@ class Problem(Struct, abc.ABC):
     @abc.abstractmethod
     def evaluate(self, key: Array, space: Space, genome: Array) -> Array:
         """The fitness of one genome of `space`."""
+
+    def measure(self, key: Array, space: Space, genome: Array) -> tuple[Array, Any]:
+        """The fitness, and evidence for `statistics` that can be summed over a batch."""
+        return self.evaluate(key, space, genome), None
+
+    def using(self, statistics: Any) -> "Problem":
+        """The problem with these statistics."""
+        return self
+
+    def shared(self, key: Array) -> "Problem":
+        """The problem with the random choices that a whole batch has in common."""
+        return self
 
     def digits(self, genome: Array) -> Array:
         """uint32 words, the most significant first, that are smaller for a better genome."""

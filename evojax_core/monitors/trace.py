@@ -31,6 +31,26 @@ class TraceLog(Struct):
     best: Array
     mean: Array
 
+    @staticmethod
+    def empty(length: int, quantities: dict[str, Any]) -> "TraceLog":
+        """`quantities` give the shapes and dtypes of one record."""
+        forms = quantities | {"evaluations": jax.ShapeDtypeStruct((), count_dtype())}
+        records = {name: jnp.zeros((length, *s.shape), s.dtype) for name, s in forms.items()}
+        return TraceLog(records, jnp.int32(0), jnp.int32(0), Cost.worst().value, Cost.worst().value)
+
+    def extended(self, due: Array, evaluations: Array, values: dict[str, Array]) -> "TraceLog":
+        """With one more record if `due`. Once half the slots are full, it may replace the last."""
+        length = len(self.records["evaluations"])
+        is_full = (self.size == 0) | (self.batches >= slot_ends(length)[self.size - 1])
+        size = jnp.minimum(self.size + (due & is_full), length)
+        slot = jnp.where(due, size - 1, length)
+        records = {
+            name: self.records[name].at[slot].set(value, mode="drop")
+            for name, value in (values | {"evaluations": evaluations}).items()
+        }
+        batches = increment(self.batches, due.astype(jnp.int32))
+        return self.replace(records=records, size=size, batches=batches)
+
     @property
     def evaluations(self) -> Array:
         return self["evaluations"]
@@ -107,12 +127,10 @@ class Trace(Monitor[TraceLog]):
         return values | {name: jnp.asarray(function(state)) for name, function in self.functions}
 
     def init(self, search: Search, state: Any) -> TraceLog:
-        log = TraceLog({}, jnp.int32(0), jnp.int32(0), Cost.worst().value, Cost.worst().value)
+        log = TraceLog.empty(self.length, {})
         batch = jax.eval_shape(search.algorithm.ask, jax.random.key(0), state)
-        shapes = jax.eval_shape(lambda batch: self._measure(search, log, state, batch), batch)
-        shapes["evaluations"] = jax.ShapeDtypeStruct((), count_dtype())
-        records = {name: jnp.zeros((self.length, *s.shape), s.dtype) for name, s in shapes.items()}
-        return log.replace(records=records)
+        forms = jax.eval_shape(lambda batch: self._measure(search, log, state, batch), batch)
+        return TraceLog.empty(self.length, forms)
 
     def update(self, search: Search, log: TraceLog, step: Transition) -> TraceLog:
         told, succeeded = step.batch.active.any(), ~step.costs.failed
@@ -121,15 +139,5 @@ class Trace(Monitor[TraceLog]):
             best=jnp.minimum(log.best, step.costs.value.min()),
             mean=select(succeeded.any(), mean, log.mean),
         )
-        is_full = (log.size == 0) | (log.batches >= slot_ends(self.length)[log.size - 1])
-        size = jnp.minimum(log.size + (told & is_full), self.length)
-        values = self._measure(search, log, step.after, step.batch) | {
-            "evaluations": step.evaluations
-        }
-        slot = jnp.where(told, size - 1, self.length)
-        records = {
-            name: log.records[name].at[slot].set(values[name], mode="drop") for name in values
-        }
-        return log.replace(
-            records=records, size=size, batches=increment(log.batches, told.astype(jnp.int32))
-        )
+        values = self._measure(search, log, step.after, step.batch)
+        return log.extended(told, step.evaluations, values)

@@ -10,7 +10,8 @@ from evojax_core.operators.bit_mutation import (
     Resampling,
     Shift,
 )
-from evojax_core.operators.crossover import SBX, Crossover, OnePoint, Uniform
+from evojax_core.operators.clipup import clipup
+from evojax_core.operators.crossover import SBX, Crossover, NoCrossover, OnePoint, Uniform
 from evojax_core.operators.integer_mutation import UniformStep, UnitStep
 from evojax_core.operators.learned_strength import LearnedStrength
 from evojax_core.operators.mutation import Gaussian, Mutation, Polynomial
@@ -46,6 +47,7 @@ __all__ = [
     "KBit",
     "LearnedStrength",
     "Mutation",
+    "NoCrossover",
     "OffspringControl",
     "OneBit",
     "OneFifthOffspring",
@@ -68,4 +70,5 @@ __all__ = [
     "Uniform",
     "UniformStep",
     "UnitStep",
+    "clipup",
 ]

@@ -22,6 +22,13 @@ def _coin_flips(key: Array, space: Space, count: int) -> Array:
     return random.bits(key, (count, packed.word_count(space.size)))
 
 
+class NoCrossover(Crossover):
+    """The first parent, for a GA that only mutates."""
+
+    def __call__(self, key: Array, space: Space, a: Array, b: Array) -> Array:
+        return a
+
+
 class Uniform(Crossover):
     """Each gene comes from either parent with probability 1/2."""
 

@@ -14,26 +14,64 @@ HEADROOM = 16
 def centered_ranks(costs: Cost, active: Array) -> Array:
     """Ranks spread from -1/2 for the best to 1/2 for the worst."""
     last = active.sum(dtype=costs.value.dtype) - 1
-    centered = (ranking.mean_ranks(costs.only(active)) - last / 2) / jnp.maximum(last, 1)
-    return jnp.where(active, centered, 0)
+    offsets = (ranking.mean_ranks(costs.only(active)) - last / 2) / jnp.maximum(last, 1)
+    return jnp.where(active, offsets, 0)
 
 
-def relative_gaps(costs: Cost, usable: Array) -> Array:
-    """The distance from the best, scaled so that the worst usable cost is 1.
+def _gaps(costs: Cost, usable: Array) -> tuple[Array, Array]:
+    """The distances from the best and the widest of them, over `HEADROOM`.
 
-    Subtracting first keeps the digits that a large common offset would hide. Unusable rows get 1.
+    Subtracting first keeps the digits that a large common offset would hide.
     """
     best = costs.only(usable).min()
     gaps = costs.value / HEADROOM - best.value / HEADROOM
     gaps += (costs.residual - best.residual) / HEADROOM
-    widest = jnp.where(usable, gaps, 0).max()
+    return gaps, jnp.where(usable, gaps, 0).max()
+
+
+def relative_gaps(costs: Cost, usable: Array) -> Array:
+    """The distance from the best, scaled so that the worst usable cost is 1, like unusable rows."""
+    gaps, widest = _gaps(costs, usable)
     return jnp.where(usable, gaps / jnp.where(widest > 0, widest, 1), 1)
+
+
+def _count(active: Array, like: Array) -> Array:
+    return jnp.maximum(active.sum(dtype=like.dtype), 1)
+
+
+def _less_mean(values: Array, active: Array) -> Array:
+    mean = jnp.where(active, values, 0).sum() / _count(active, values)
+    return jnp.where(active, values - mean, 0)
+
+
+def centered(costs: Cost, active: Array) -> Array:
+    """Costs less their mean. A failure counts as the worst success."""
+    usable = active & ~costs.failed
+    return _less_mean(relative_gaps(costs, usable), active) * _gaps(costs, usable)[1] * HEADROOM
 
 
 def standardized(costs: Cost, active: Array) -> Array:
     """Costs at mean 0 and standard deviation 1. A failure counts as the worst success."""
-    gaps = relative_gaps(costs, active & ~costs.failed)
-    count = jnp.maximum(active.sum(dtype=gaps.dtype), 1)
-    centered = jnp.where(active, gaps - jnp.where(active, gaps, 0).sum() / count, 0)
-    deviation = jnp.sqrt(jnp.square(centered).sum() / count)
-    return centered / jnp.where(deviation > 0, deviation, 1)
+    offsets = _less_mean(relative_gaps(costs, active & ~costs.failed), active)
+    deviation = jnp.sqrt(jnp.square(offsets).sum() / _count(active, offsets))
+    return offsets / jnp.where(deviation > 0, deviation, 1)
+
+
+SHAPINGS = {"ranks": centered_ranks, "standardize": standardized, "center": centered}
+
+
+def per_row(weights: Array, active: Array) -> Array:
+    """`weights` / N. Shaping stretches a few active rows over its range, so they count for less."""
+    return weights * (active.sum() / len(active)) / len(active)
+
+
+def utilities(key: Array, costs: Cost, active: Array) -> Array:
+    """The weights of natural evolution strategies, which are larger for better rows.
+
+    Rank k of N gets a share of 1 in proportion to max(0, ln(N / 2 + 1) - ln k), less 1 / N.
+    Failures get no share.
+    """
+    place = 1 + ranking.ranks(key, costs.only(active)).astype(costs.value.dtype)
+    merit = jnp.maximum(jnp.log((_count(active, place) / 2 + 1) / place), 0)
+    merit = jnp.where(active & ~costs.failed, merit, 0)
+    return _less_mean(merit / jnp.where(merit.any(), merit.sum(), 1), active)

@@ -21,6 +21,11 @@ class Wrapped(Problem):
                 fix = "Pass a function, or a problem such as problems.OneMax(100)"
                 raise TypeError(checks.complaint(self, "problem", self.problem, fix))
             self._set(problem=Objective(self.problem))
+        if self.problem.statistics is not None:
+            raise ValueError(
+                f"{type(self).__name__}: a problem that keeps statistics cannot be wrapped. Add "
+                "the noise or change to its environment, or pass normalize=False."
+            )
 
     @property
     def maximize(self) -> bool:  # type: ignore[override]
@@ -62,6 +67,9 @@ class Wrapped(Problem):
 
     def evaluate(self, key: Array, space: Space, genome: Array) -> Array:
         return self.problem.evaluate(key, self.inner_space(space), self.inner_genome(genome))
+
+    def shared(self, key: Array) -> Problem:
+        return self.altered(problem=self.problem.shared(key))
 
     def digits(self, genome: Array) -> Array:
         return self.problem.digits(self.inner_genome(genome))

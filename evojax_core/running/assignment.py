@@ -13,10 +13,10 @@ from evojax_core.core.problem import Problem
 from evojax_core.core.space import Space
 from evojax_core.running.course import Course, Run
 from evojax_core.running.evaluation import fitness_of
+from evojax_core.running.footprint import Footprint, footprint, size_of
 from evojax_core.running.lanes import kept
 from evojax_core.running.plan import Part, Plan
 from evojax_core.running.result import Result
-from evojax_core.running.width import Footprint, footprint, size_of
 from evojax_core.storage.configuration import Configuration, describe_code
 
 
@@ -88,7 +88,7 @@ class Assignment:
 
     @functools.cached_property
     def shapes(self) -> Shapes:
-        leaves, structure = jax.tree.flatten((self.plan.replace(shares=1), self._space))
+        leaves, structure = jax.tree.flatten((self.plan, self._space))
         x64 = jax.enable_x64.value
         return _shapes(structure, tuple(map(jax.typeof, leaves)), self.keep, x64)
 
@@ -102,7 +102,7 @@ class Assignment:
         inputs = self.part.task.problem, self._space, self.plan.key, self._space.placeholder()
         objective = describe_code(f"the objective{where}", _evaluate_one, *inputs)
         rest = f"the algorithm, a monitor, a stopping rule or a swept value{where}"
-        return objective | describe_code(rest, _first_step, self.plan.replace(shares=1))
+        return objective | describe_code(rest, _first_step, self.plan)
 
     @property
     def _space(self) -> Space:

@@ -9,8 +9,9 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 from evojax_core.running import lanes as on_device
+from evojax_core.running.footprint import size_of
 from evojax_core.running.interrupts import Interrupts
-from evojax_core.running.width import patience, size_of
+from evojax_core.running.width import patience
 from evojax_core.running.worker import SLICE_SECONDS, Worker
 
 _RETURNED_BYTES = 2**22

@@ -11,9 +11,9 @@ from evojax_core.core.algorithm import Algorithm, Batch
 from evojax_core.core.control import count_dtype, materialize, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.monitor import Truth
-from evojax_core.core.problem import Problem
+from evojax_core.core.problem import Problem, WithStatistics
 from evojax_core.core.status import Status, first_status
-from evojax_core.core.struct import Struct, static
+from evojax_core.core.struct import Struct
 from evojax_core.running.evaluation import evaluate, fitness_dtype
 from evojax_core.running.result import Result
 from evojax_core.running.stopping import Moment
@@ -23,7 +23,7 @@ from evojax_core.wrappers.monitored import Monitored, MonitoredState
 
 
 class Run(Struct):
-    """A run in progress. `memories` belong to its rules, and `environment` to its problem."""
+    """A run in progress. `memories` belong to its rules, and the last three to its problem."""
 
     step: Array
     state: MonitoredState
@@ -33,8 +33,12 @@ class Run(Struct):
     status: Array
     memories: tuple[Any, ...]
     environment: Any
+    statistics: Any = None
+    best_statistics: Any = None
 
     def result(self, best_x: Any) -> Result:
+        if self.best_statistics is not None:
+            best_x = WithStatistics(best_x, self.best_statistics)
         return Result(
             best_x=best_x,
             best_fitness=self.best_fitness,
@@ -45,21 +49,19 @@ class Run(Struct):
             hitting_time=self.hitting_time,
             state=self.state.inner,
             logs=self.state.logs,
+            statistics=self.statistics,
         )
 
 
 class Course(Struct):
-    """What stays the same throughout one run. `shares` devices evaluate each batch together."""
+    """What stays the same throughout one run."""
 
     algorithm: Monitored
     task: Task
     key: random.RunKey
-    shares: int = static()
 
     @staticmethod
-    def of(
-        algorithm: Algorithm[Any], task: Task, run_key: random.RunKey, shares: int = 1
-    ) -> "Course":
+    def of(algorithm: Algorithm[Any], task: Task, run_key: random.RunKey) -> "Course":
         problem, dtype = task.problem, fitness_dtype(task.problem.noiseless, algorithm.space)
         if task.target is not None and jnp.issubdtype(dtype, jnp.floating):
             # A float32 fitness that prints as the target has reached it.
@@ -67,7 +69,7 @@ class Course(Struct):
             task = task.replace(target=Cost.of(rounded))
         goal = problem.optimum if task.target is None else task.target
         monitored = Monitored(algorithm, task.monitors, target=goal, maximize=problem.maximize)
-        return Course(monitored, task, run_key, shares)
+        return Course(monitored, task, run_key)
 
     @jax.jit
     def start(self) -> Run:
@@ -82,6 +84,8 @@ class Course(Struct):
             status=jnp.int32(Status.RUNNING),
             memories=tuple(rule.init() for rule in self.task.rules),
             environment=self.task.problem.environment(space),
+            statistics=self.task.problem.statistics,
+            best_statistics=self.task.problem.statistics,
         )
 
     def keys(self, run: Run) -> list[Array]:
@@ -97,21 +101,23 @@ class Course(Struct):
     @jax.jit
     def advance(self, run: Run) -> Run:
         batch, key = self.propose(run), self.keys(run)[1]
-        problem = self.task.problem.at(run.environment)
+        problem = self.task.problem.at(run.environment).using(run.statistics)
 
-        def fitness(problem: Problem) -> Array:
-            return materialize(
-                evaluate(problem, self.algorithm, key, run.state, batch, self.shares)
-            )
+        def measure(problem: Problem) -> tuple[Array, Any]:
+            fitness, statistics = evaluate(problem, self.algorithm, key, run.state, batch)
+            return materialize(fitness), statistics
 
-        seen = fitness(problem)
-        return self.absorb(run, batch, seen, fitness(problem.noiseless) if self._noisy else seen)
+        seen, statistics = measure(problem)
+        fitness = measure(problem.noiseless)[0] if self._noisy else seen
+        return self.absorb(run, batch, seen, fitness, statistics)
 
     @property
     def _noisy(self) -> bool:
         return self.task.problem.noiseless is not self.task.problem
 
-    def absorb(self, run: Run, batch: Batch, seen: Array, fitness: Array) -> Run:
+    def absorb(
+        self, run: Run, batch: Batch, seen: Array, fitness: Array, statistics: Any = None
+    ) -> Run:
         """The run after `batch`. One with no active row changes nothing.
 
         The algorithm learns what was `seen`, and the run is judged by the true `fitness`.
@@ -129,13 +135,17 @@ class Course(Struct):
             ranked = learned
 
         cost, row = ranked.best()
-        leader = fitness[row], algorithm.rows(run.state, batch, row, 1)[0]
-        best = select((cost < record) | (spent == 0), leader, (run.best_fitness, run.best_genome))
+        best_fitness, best_genome, best_statistics = select(
+            (cost < record) | (spent == 0),
+            (fitness[row], algorithm.rows(run.state, batch, row, 1)[0], run.statistics),
+            (run.best_fitness, run.best_genome, run.best_statistics),
+        )
         hit = was_hit | self._reaches(costs[row] if problem.lexicographic else cost)
 
         changed = problem.changed(change_key, algorithm.space, run.environment)
         changed = select(hit, run.environment, changed)
-        now, later = (problem.at(moment).noiseless for moment in (run.environment, changed))
+        now = problem.at(run.environment).using(run.statistics).noiseless
+        later = problem.at(changed).using(statistics).noiseless
         truth = Truth(costs, now, later, reliable=not self._noisy and changed is None)
         state = algorithm.observe(key, state, batch, learned, truth)
         told = state.evaluations > spent
@@ -147,8 +157,15 @@ class Course(Struct):
             hit, jnp.where(was_hit, run.hitting_time, first), state.evaluations
         )
         environment = select(told & pauses & algorithm.started(state), changed, run.environment)
-        after = Run(
-            run.step + told, state, *best, hitting_time, run.status, run.memories, environment
+        after = run.replace(
+            step=run.step + told,
+            state=state,
+            best_fitness=best_fitness,
+            best_genome=best_genome,
+            hitting_time=hitting_time,
+            environment=environment,
+            statistics=statistics,
+            best_statistics=best_statistics,
         )
 
         memories, asked = self._consult_rules(after, batch)

@@ -68,12 +68,7 @@ class Experiment:
 
         with precision(parts[0].task.problem):
             assignments = [
-                Assignment(
-                    i,
-                    part,
-                    part.plan(self.key, self.runs, self.first_index, team.shares),
-                    self.keep,
-                )
+                Assignment(i, part, part.plan(self.key, self.runs, self.first_index), self.keep)
                 for i, part in enumerate(parts)
             ]
             grid = tuple((axis.name, axis.labels) for axis in self.axes)

@@ -118,8 +118,10 @@ def kept(run: Run, keep: tuple[str, ...]) -> Run:
         inner=run.state.inner if "state" in keep else None,
         logs=run.state.logs if "logs" in keep else {},
     )
-    genome: Any = run.best_genome if "best_x" in keep else None
-    return run.replace(state=state, best_genome=genome, memories=(), environment=None)
+    run = run.replace(state=state, memories=(), environment=None)
+    if "state" not in keep:
+        run = run.replace(statistics=None)
+    return run if "best_x" in keep else run.replace(best_genome=None, best_statistics=None)
 
 
 def work(

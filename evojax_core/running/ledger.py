@@ -11,10 +11,10 @@ import psutil
 from evojax_core.core.keys import wrap_keys
 from evojax_core.core.status import Status
 from evojax_core.core.struct import Struct, static
+from evojax_core.running.footprint import size_of
 from evojax_core.running.result import Result
 from evojax_core.running.study_result import Grid, PerPoint, Study
 from evojax_core.running.team import Team
-from evojax_core.running.width import size_of
 
 
 class Ledger(Struct):

@@ -42,7 +42,6 @@ class Plan(Struct):
     key: KeyData
     runs: int
     first_index: int
-    shares: int = static()
     floats: tuple[int, ...] = static()
 
     def own(self, job: Array) -> Any:
@@ -62,7 +61,7 @@ class Plan(Struct):
             shared if leaf is None else leaf
             for leaf, shared in zip(leaves, self.leaves, strict=True)
         )
-        return Course.of(algorithm, wrap_keys(task), key, self.shares)
+        return Course.of(algorithm, wrap_keys(task), key)
 
 
 @dataclasses.dataclass
@@ -76,13 +75,12 @@ class Part:
     hosts: list[Host] = dataclasses.field(default_factory=list)
     leaves: list[list[Any]] = dataclasses.field(default_factory=list)
 
-    def plan(self, key: Array, runs: int, first_index: int, shares: int) -> Plan:
+    def plan(self, key: Array, runs: int, first_index: int) -> Plan:
         tables = [_table(column) for column in zip(*self.leaves, strict=True)]
         leaves, rows = [table for table, _ in tables], [rows for _, rows in tables]
         firsts = enumerate(self.leaves[0])
         floats = tuple(i for i, leaf in firsts if type(leaf) is float and rows[i] is not None)
-        settings = runs, first_index, shares, floats
-        return Plan(self.structure, leaves, rows, unwrap_keys(key), *settings)
+        return Plan(self.structure, leaves, rows, unwrap_keys(key), runs, first_index, floats)
 
 
 def divide(

@@ -16,11 +16,11 @@ from evojax_core.core.status import Status
 from evojax_core.monitors import Drift, DriftTable
 from evojax_core.running.course import Course
 from evojax_core.running.evaluation import fitness_of
+from evojax_core.running.footprint import size_of
 from evojax_core.running.host import Host
 from evojax_core.running.stopping import Generations
 from evojax_core.running.sweep import Point, points
 from evojax_core.running.task import Task
-from evojax_core.running.width import size_of
 from evojax_core.spaces import Bits
 from evojax_core.spaces.layout import read_tree
 

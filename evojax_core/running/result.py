@@ -1,5 +1,6 @@
 """What `run` returns."""
 
+from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,8 @@ class Result(Struct):
     """The outcome of a run, as a pytree.
 
     Attributes:
-        best_x: The best candidate evaluated, in the user's form.
+        best_x: The best candidate evaluated, in the user's form. If the problem keeps statistics,
+            this is a `WithStatistics` that also holds those it was evaluated with.
         best_fitness: Its fitness, as the problem returned it.
         evaluations: How many were charged, the first population included.
         failures: How many of them were NaN or infinitely bad.
@@ -23,6 +25,7 @@ class Result(Struct):
             the run is censored, and this is its length.
         state: The algorithm's last state.
         logs: Each monitor's log, by name.
+        statistics: What the problem has learned from all evaluations, or None.
         configuration: The settings of the call, as text. It is no part of the pytree, so it is
             None after a transformation.
     """
@@ -36,6 +39,7 @@ class Result(Struct):
     hitting_time: Any
     state: Any
     logs: dict[str, Any]
+    statistics: Any = field(default=None, kw_only=True)
 
     configuration: ClassVar[dict[str, str] | None] = None
 

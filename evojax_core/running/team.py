@@ -11,7 +11,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh
 
 from evojax_core.core import checks
-from evojax_core.running.evaluation import DEVICE_AXIS
+from evojax_core.core.chunks import POPULATION_AXIS
 
 OTHER_FAILED = "Another process failed; see its output."
 _PIECE_BYTES = 2**26
@@ -70,7 +70,8 @@ class Team:
             devices = [d for d in devices if d.process_index == jax.process_index()][:most]
         if self.is_default and len(devices) == 1:
             return None
-        return Mesh(np.array(devices), (DEVICE_AXIS,), axis_types=(AxisType.Auto,))
+        axis = POPULATION_AXIS if self.by_population else "runs"
+        return Mesh(np.array(devices), (axis,), axis_types=(AxisType.Auto,))
 
     def share(self, array: Any) -> Any:
         """[processes, *shape]: every process's `array`. All must call this together."""

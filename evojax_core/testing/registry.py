@@ -82,6 +82,7 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
     "ParallelRunCGA": lambda: ec.ParallelRunCGA(_bits()),
     "PBIL": lambda: ec.PBIL(_bits(), population=5, margins=False),
     "Reevaluated": lambda: ec.Reevaluated(ec.OnePlusOne(_bits(), mutation=ops.HeavyTailed())),
+    "Reevaluated-best": lambda: ec.neuro.truncation_ga(_tree(), population=7, parents=3),
     "SigCGA": lambda: ec.SigCGA(_bits(), epsilon=0.5, history=8),
     "SmartRestartCGA": lambda: ec.SmartRestartCGA(_bits(), patience=0.5),
     "UMDA": lambda: ec.UMDA(_bits(), population=8),
@@ -93,9 +94,15 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
     "OpenAIES": lambda: ec.OpenAIES(
         _tree(), population=8, sigma=0.1, learning_rate=0.05, weight_decay=0.01
     ),
+    "OpenAIES-low-rank": lambda: ec.OpenAIES(_tree(), population=10, sigma=0.1, rank=1, chunk=4),
+    "PGPE": lambda: ec.PGPE(_tree(), population=8, sigma=0.5, learning_rate=0.1),
+    "SNES": lambda: ec.SNES(_tree(), sigma=0.5, sigma_rate=0.3),
+    "SNES-box": lambda: ec.SNES(_box(), antithetic=True, chunk=4),
 }
 
 VALUE_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
+    "ARS": lambda: ec.ARS(_tree(), population=8, sigma=0.1, learning_rate=0.05, rank=1),
+    "ARS-box": lambda: ec.ARS(_box(), population=10, chunk=4),
     "GA-roulette": lambda: ec.GA(
         _tree(),
         population=6,
@@ -109,6 +116,7 @@ VALUE_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
     "OnePlusOne-learned": lambda: ec.OnePlusOne(
         _bits(), mutation=ops.LearnedStrength(exploration=0.5, forgetting=0.1)
     ),
+    "PGPE-box": lambda: ec.PGPE(_box(), population=10, chunk=4, shaping="standardize"),
     "OpenAIES-box": lambda: ec.OpenAIES(
         _box(),
         population=7,

@@ -1,6 +1,6 @@
 """Logs beside the state of any algorithm."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -72,6 +72,16 @@ class Monitored(Wrapper[MonitoredState]):
 
     def rows(self, state: MonitoredState, batch: Batch, start: Array, count: int) -> Array:
         return self.algorithm.rows(state.inner, self.inner_batch(batch), start, count)
+
+    def map_rows(
+        self,
+        function: Callable[..., Any],
+        state: MonitoredState,
+        batch: Batch,
+        start: Array,
+        count: int,
+    ) -> Any:
+        return self.algorithm.map_rows(function, state.inner, self.inner_batch(batch), start, count)
 
     @property
     def _search(self) -> Search:
