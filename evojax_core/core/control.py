@@ -71,6 +71,12 @@ def materialize(array: Array) -> Array:
     return lax.platform_dependent(array, cpu=_opaque_call, default=lax.optimization_barrier)
 
 
+@jax.jit
+def materialize_on_cpu(array: Array) -> Array:
+    """For an array that an accelerator computes again faster than it starts another kernel."""
+    return lax.platform_dependent(array, cpu=_opaque_call, default=_identity)
+
+
 def count_dtype() -> np.dtype[Any]:
     """Of evaluation counts: int32, or int64 when x64 is on."""
     return jax.dtypes.canonicalize_dtype(np.int64)

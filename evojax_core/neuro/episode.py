@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from evojax_core.core import random
 from evojax_core.core.control import any_run, select
+from evojax_core.core.rewriting import with_each_sine_once
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import Struct
 from evojax_core.neuro.policy import Policy, decide
@@ -64,7 +65,8 @@ def _unmasked_step(policy: Policy, key: Array, now: Episode) -> tuple[Episode, A
     action, memory, is_broken = decide(
         policy, random.standard_key(policy_key, now.time), now.memory, now.observation
     )
-    results = policy.environment.step(random.standard_key(step_key, now.time), now.state, action)
+    step_key = random.standard_key(step_key, now.time)
+    results = with_each_sine_once(policy.environment.step, step_key, now.state, action)
     if len(results) < 4 or any(jnp.size(value) != 1 for value in map(_flag, results[2:])):
         raise ValueError(
             "Environment: `step` must return (observation, state, reward, done), with one number "

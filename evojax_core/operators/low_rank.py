@@ -13,8 +13,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend import core
 from jax.scipy.linalg import block_diag
+
+from evojax_core.core import rewriting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,30 +72,17 @@ def _formed(values: Sequence[Any]) -> list[Any]:
 
 
 def _bind(equation: Any, *inputs: Any, **changes: Any) -> Any:
-    parameters = equation.primitive.get_bind_params(equation.params | changes)
-    with equation.ctx.manager:
-        return equation.primitive.bind(*_formed(inputs), **parameters)
+    return rewriting.bind(equation, *_formed(inputs), **changes)
 
 
-def _run(program: Any, *inputs: Any) -> list[Any]:
-    jaxpr = getattr(program, "jaxpr", program)
-    values = dict(zip(jaxpr.constvars, getattr(program, "consts", ()), strict=True))
-    values.update(zip(jaxpr.invars, inputs, strict=True))
-
-    def read(variables: Any) -> list[Any]:
-        return [var.val if isinstance(var, core.Literal) else values[var] for var in variables]
-
-    for equation in jaxpr.eqns:
-        operands, rule = read(equation.invars), _RULES.get(equation.primitive.name)
-        result = rule(equation, *operands) if rule and any(map(_is_lazy, operands)) else None
-        result = _bind(equation, *operands) if result is None else result
-        results = result if equation.primitive.multiple_results else [result]
-        values.update(zip(equation.outvars, results, strict=True))
-    return read(jaxpr.outvars)
+def _operate(equation: Any, *operands: Any) -> Any:
+    rule = _RULES.get(equation.primitive.name)
+    result = rule(equation, *operands) if rule and any(map(_is_lazy, operands)) else None
+    return _bind(equation, *operands) if result is None else result
 
 
 def _run_formed(program: Any, *inputs: Any) -> list[Any]:
-    return _formed(_run(program, *inputs))
+    return _formed(rewriting.run(_operate, program, *inputs))
 
 
 # Each rule returns the result of one equation, or None if it does not apply.
@@ -166,7 +154,7 @@ def _gather(equation: Any, table: Any, index: Any) -> Any:
 
 
 def _inline(equation: Any, *inputs: Any) -> Any:
-    return _run(equation.params.get("jaxpr") or equation.params["call_jaxpr"], *inputs)
+    return rewriting.run(_operate, rewriting.called(equation), *inputs)
 
 
 def _scan(equation: Any, *inputs: Any) -> Any:
@@ -211,9 +199,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "concatenate": _concatenate,
     "dot_general": _dot,
     "gather": _gather,
-    **dict.fromkeys(
-        ("jit", "closed_call", "remat2", "custom_jvp_call", "custom_vjp_call"), _inline
-    ),
+    **dict.fromkeys(rewriting.CALLS, _inline),
     "scan": _scan,
     "while": _while,
     "cond": _cond,

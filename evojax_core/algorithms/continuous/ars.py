@@ -1,7 +1,7 @@
 """Augmented random search (Mania, Guy and Recht 2018)."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import Any
 
 import jax.numpy as jnp
 import optax
@@ -27,14 +27,12 @@ class ARS(ScheduledDescent):
         space: `Real` or `Box`.
         population: N; even.
         fraction: The share of the directions that are used, rounded, and at least one.
-        sigma: As for `OpenAIES`; by default 0.03 of the space's scale.
+        sigma: As for `OpenAIES`.
         optimizer: As for `OpenAIES`.
         learning_rate: By default 0.02.
         rank: As for `OpenAIES`.
         chunk: As for `OpenAIES`.
     """
-
-    default_sigma: ClassVar[float] = 0.03
 
     _: KW_ONLY
     population: int = static(default=64)

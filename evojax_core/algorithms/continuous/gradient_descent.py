@@ -2,7 +2,7 @@
 
 import abc
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,8 @@ from jax import Array
 from evojax_core.algorithms.continuous.perturbed_mean import MeanState, PerturbedMean
 from evojax_core.core import checks
 from evojax_core.core.struct import static
+
+SIGMA_SHARE = 0.1  # the default sigma, as a share of the space's scale
 
 
 class OpenAIESState(MeanState):
@@ -23,8 +25,6 @@ D = TypeVar("D", bound=OpenAIESState)
 
 class GradientDescent(PerturbedMean[D], abc.ABC):
     """The optimiser works in units of the space's scale, which is 1 for `Real`."""
-
-    default_sigma: ClassVar[float] = 0.1  # of the scale
 
     _: KW_ONLY
     optimizer: Any = static(default=optax.adam)
@@ -81,7 +81,7 @@ class ScheduledDescent(GradientDescent[OpenAIESState], abc.ABC):
 
     def _sigma_at(self, generation: Array) -> Array:
         sigma = self.sigma(generation) if callable(self.sigma) else self.sigma
-        return self.space.steps(sigma, self.default_sigma)
+        return self.space.steps(sigma, SIGMA_SHARE)
 
     def _sigma(self, state: OpenAIESState) -> Array:
         return self._sigma_at(state.generation)

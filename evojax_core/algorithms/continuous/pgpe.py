@@ -6,7 +6,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_core.algorithms.continuous.gradient_descent import GradientDescent, OpenAIESState
+from evojax_core.algorithms.continuous.gradient_descent import (
+    SIGMA_SHARE,
+    GradientDescent,
+    OpenAIESState,
+)
 from evojax_core.core import checks
 from evojax_core.core.algorithm import Batch
 from evojax_core.core.cost import Cost
@@ -53,7 +57,7 @@ class PGPE(GradientDescent[PGPEState]):
 
     @property
     def _first_sigma(self) -> Array:
-        return self.space.steps(self.sigma, self.default_sigma)
+        return self.space.steps(self.sigma, SIGMA_SHARE)
 
     @property
     def _default_rate(self) -> Any:
