@@ -1,12 +1,15 @@
 """Run by test_devices.py in fresh processes, since devices are fixed when JAX starts."""
 
 import pathlib
+import re
 import sys
+import unittest.mock
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import linen
 from helpers import assert_identical
 
 import evojax_core as ec
@@ -65,6 +68,43 @@ def four_devices(folder):
     options = {"runs": 2, "budget": 110}
     shared = ec.study(es, problems.Sphere(5), 0, split="population", **options)
     assert_close(shared, ec.study(es, problems.Sphere(5), 0, **options), "the two splits")
+
+
+def exchanges(folder):
+    """Four devices get the result of one, and pass on only fitness, the update and statistics."""
+    jax.config.update("jax_num_cpu_devices", 4)
+    environment = ec.neuro.Environment(
+        lambda key: (jax.random.normal(key, (3,)), None),
+        lambda key, state, action: (
+            jnp.sin(action[:3]),
+            None,
+            -jnp.square(action - 1).sum(),
+            False,
+        ),
+        steps=3,
+    )
+    task, work, programs = (
+        ec.neuro.Control(linen.Dense(5), environment, normalize=True),
+        compiled_worker._work,
+        [],
+    )
+
+    def record(*arguments, **settings):
+        programs.append(work.lower(*arguments, **settings))
+        return work(*arguments, **settings)
+
+    for rank in (None, 1):
+        es = ec.OpenAIES(task.space, population=52, chunk=4, rank=rank)
+        alone = ec.run(es, task, 0, budget=130)
+        with unittest.mock.patch.object(compiled_worker, "_work", record):
+            assert_close(ec.run(es, task, 0, budget=130, devices=jax.devices()), alone, "results")
+        text = programs[-1].as_text().replace("\n", " ")
+        gathered = re.findall(r"all_gather.*?-> tensor<(\w+)>", text)
+        summed = re.findall(r"all_reduce.*?-> tensor<(\w+)>", text)
+        # The update has 20 numbers; the rest are statistics.
+        assert gathered == ["64xf32"], gathered
+        assert set(summed) == {"f32", "3xf32", "20xf32"}, summed
+        assert "all_to_all" not in text
 
 
 def two_processes(folder, port, rank):

@@ -20,8 +20,11 @@ REAL = {
     ),
     "GA": lambda space: ec.GA(space, population=20),
     "OpenAIES": lambda space: ec.OpenAIES(space, population=20, learning_rate=0.05),
+    "SNES": lambda space: ec.SNES(space),
 }
 ALL = {name: make(ec.Real(jnp.ones(3))) for name, make in REAL.items()} | {
+    "ARS": ec.ARS(ec.Real(jnp.ones(3)), population=20),
+    "PGPE": ec.PGPE(ec.Real(jnp.ones(3)), population=20),
     "GA-bits": ec.GA(ec.Bits(20), population=8),
     "CompactGA": ec.CompactGA(ec.Bits(20)),
     "OnePlusOne": ec.OnePlusOne(ec.Bits(20)),
@@ -62,7 +65,7 @@ def test_the_search_resumes_intact_after_100_generations_of_nan(algorithm):
     assert equal(loop(algorithm, lambda x: np.full(len(x), np.nan), 100, state), state)
 
 
-@pytest.mark.parametrize("name", ["CMAES", "ES", "ES-one-fifth", "OpenAIES"])
+@pytest.mark.parametrize("name", ["CMAES", "ES", "ES-one-fifth", "OpenAIES", "PGPE", "SNES"])
 def test_sigma_does_not_collapse_on_a_plateau(name):
     algorithm = ALL[name]
     assert algorithm.step_size(loop(algorithm, lambda x: np.zeros(len(x)), 100)) > 1e-2
@@ -103,7 +106,9 @@ def test_numpy_float64_keeps_its_precision_without_x64(name):
     assert sphere(np.asarray(ALL[name].solution(state))) < 1e-10
 
 
-@pytest.mark.parametrize("name", ["CMAES", "DE", "ES", "GA", "OpenAIES", "CompactGA"])
+@pytest.mark.parametrize(
+    "name", ["CMAES", "DE", "ES", "GA", "OpenAIES", "ARS", "SNES", "CompactGA"]
+)
 def test_reversed_fitness_changes_every_learned_part(name):
     algorithm = ALL[name]
     state = loop(algorithm, sphere, 1)
@@ -113,6 +118,8 @@ def test_reversed_fitness_changes_every_learned_part(name):
     learned = {
         "CMAES": ("mean", "sigma", "factor", "path_sigma", "path_c"),
         "OpenAIES": ("mean", "optimizer_state"),
+        "ARS": ("mean",),
+        "SNES": ("mean", "sigma"),
         "CompactGA": ("offsets",),
     }
     for part in learned.get(name, ()):
@@ -150,7 +157,7 @@ def test_a_wide_box_costs_no_precision(name):
     assert study.hit.all()
 
 
-@pytest.mark.parametrize("kind", [ec.CMAES, ec.DE, ec.ES, ec.GA, ec.OpenAIES])
+@pytest.mark.parametrize("kind", [ec.CMAES, ec.DE, ec.ES, ec.GA, ec.OpenAIES, ec.PGPE, ec.SNES])
 @pytest.mark.parametrize(("start", "upper"), [(1, 1e9), (1e-12, np.inf)])
 def test_sigma_keeps_its_meaning_near_a_bound(kind, start, upper):
     options = {"parents": 1000} if kind is ec.ES else {}

@@ -10,11 +10,13 @@ from evojax_core.testing import check_algorithm
 from evojax_core.testing.registry import RANK_BASED, VALUE_BASED
 
 REGISTRY = RANK_BASED | VALUE_BASED
+# One of each family. CI checks them all, on each supported jax.
+QUICK = {"CMAES", "CompactGA", "DE", "ES", "GA", "Monitored", "OnePlusOne", "OpenAIES", "PBIL"}
 
 
-# Further configurations of an algorithm have a suffix.
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.long] * ("-" in name)) for name in REGISTRY]
+    "name",
+    [pytest.param(name, marks=[pytest.mark.long] * (name not in QUICK)) for name in REGISTRY],
 )
 def test_contract(name):
     check_algorithm(REGISTRY[name](), rank_based=name in RANK_BASED)

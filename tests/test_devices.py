@@ -33,6 +33,11 @@ def test_four_devices_equal_one(tmp_path):
 
 
 @pytest.mark.long
+def test_devices_that_share_a_population_exchange_little(tmp_path):
+    check(["exchanges", tmp_path])
+
+
+@pytest.mark.long
 def test_two_processes_equal_one(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -23,7 +23,10 @@ def execute(blocks):
     return names
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.long] * (page != "README.md")) for page in EXAMPLES],
+)
 def test_page(page):
     assert "ec" in execute(EXAMPLES[page])
 
@@ -49,6 +52,20 @@ def test_the_theory_notebook_reports_what_it_measures():
     }
     assert {claim for claim, agrees in verdicts.items() if not agrees} <= explained
     assert len(verdicts) == 14
+
+
+def test_cartpole_with_a_checkpoint_takes_at_most_ten_lines():
+    example = EXAMPLES["neuroevolution.md"][0]
+    names = execute([example])
+    assert len(example.splitlines()) <= 10
+    assert names["task"].test(names["weights"], key=1) >= 475
+
+
+@pytest.mark.long
+def test_the_neuroevolution_notebook_learns():
+    names = execute(notebook("neuroevolution.ipynb"))
+    assert min(curve[-1] for *_, curve in names["curves"].values()) >= 0.95
+    assert names["task"].test(names["weights"]) >= -200
 
 
 def test_a_comparison_takes_at_most_ten_lines():

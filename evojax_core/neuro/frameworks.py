@@ -169,8 +169,8 @@ class NNX(Framework):
         graph, state = nnx.split(model)
         framework = NNX(graph)
         arrays = framework._adopt(state)
-        framework.parameters = {path: path for path in _by_path(state.filter(nnx.Param))}
-        averages = _by_path(state.filter(nnx.BatchStat))
+        framework.parameters = {path: path for path in _by_path(nnx.state(model, nnx.Param))}
+        averages = _by_path(nnx.state(model, nnx.BatchStat))
         framework.averages = {path for path in averages if path[-1] in ("mean", "var")}
         return framework, arrays
 
@@ -189,13 +189,13 @@ class NNX(Framework):
         names = inspect.signature(model.__call__).parameters
         keywords: dict[str, Any] = _modes(names, training)
         output = model(*inputs, **keywords, **{"rngs": nnx.Rngs(own)} if "rngs" in names else {})
-        return output, _by_path(nnx.state(model))
+        return output, _by_path(nnx.state(model, nnx.Not(nnx.RngState)))
 
     def module(self, arrays: Arrays) -> Any:
         return self._merged(arrays, False)
 
     def matcher(self, rule: Any, arrays: Arrays) -> Callable[[Path], bool]:
-        chosen = _by_path(self._variables(arrays).filter(rule))
+        chosen = _by_path(import_nnx().filter_state(self._variables(arrays), rule))
         return lambda path: path in chosen
 
 

@@ -68,6 +68,11 @@ class Network(Struct):
         paths = self.framework.paths
         return output, {place: changed.get(paths[place], old) for place, old in state.items()}
 
+    def has_written(self, state: ModelState) -> bool:
+        """Whether the step that returned `state` set a variable, other than BatchNorm's."""
+        paths, averages = self.framework.paths, self.framework.averages
+        return any(state[i] is not self.state[i] and paths[i] not in averages for i in state)
+
     def model(self, x: PyTree) -> Any:
         """A new module with the parameters `x`, in evaluation mode. A linen module is bound."""
         return self.framework.module(self._arrays(x, self.state))

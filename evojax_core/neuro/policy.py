@@ -31,12 +31,7 @@ class Policy(Struct):
 
     def __call__(self, observation: PyTree, key: Array | int = 0) -> Any:
         """The action for one observation, for a model that remembers nothing."""
-        if self.carry is not None:
-            raise TypeError(
-                "Policy: the model is recurrent. Start from memory = policy.reset(), and call "
-                "action, memory = policy.step(memory, observation)."
-            )
-        return self.step(self.reset(), observation, key)[0]
+        return _act(self, random.as_key("Policy", key), _read(observation))
 
     def reset(self) -> PyTree:
         """The memory at the start of an episode: the carry, and the model's own variables."""
@@ -44,8 +39,7 @@ class Policy(Struct):
 
     def step(self, memory: PyTree, observation: PyTree, key: Array | int = 0) -> tuple[Any, PyTree]:
         """The action and the next memory. `key` matters only if the model or `action` is random."""
-        action, memory, _ = decide(self, random.as_key("Policy", key), memory, _read(observation))
-        return action, memory
+        return decide(self, random.as_key("Policy", key), memory, _read(observation))[:2]
 
 
 def _read(observation: PyTree) -> PyTree:
@@ -57,8 +51,7 @@ def model_inputs(carry: PyTree, observation: PyTree, batch_axis: bool) -> tuple[
     return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], inputs) if batch_axis else inputs
 
 
-@jax.jit
-def decide(policy: Policy, key: Array, memory: PyTree, observation: PyTree) -> Any:
+def _decide(policy: Policy, key: Array, memory: PyTree, observation: PyTree) -> Any:
     """The action, the next memory, and whether the model's output had a NaN."""
     (model_key, action_key), (carry, state) = random.streams(key, 2), memory
     if policy.statistics is not None:
@@ -81,6 +74,20 @@ def decide(policy: Policy, key: Array, memory: PyTree, observation: PyTree) -> A
         action = policy.action(random.standard_key(action_key, jnp.int32(0)), output)
     arrays = [leaf for leaf in jax.tree.leaves(output) if isinstance(leaf, jax.Array)]
     return action, (carry, state), sum(jnp.isnan(leaf).sum() for leaf in arrays) > 0
+
+
+decide = jax.jit(_decide)
+
+
+@jax.jit
+def _act(policy: Policy, key: Array, observation: PyTree) -> Any:
+    action, (carry, state), _ = _decide(policy, key, policy.reset(), observation)
+    if carry is not None or policy.network.has_written(state):
+        raise TypeError(
+            "Policy: the model is recurrent. Start from memory = policy.reset(), and call "
+            "action, memory = policy.step(memory, observation)."
+        )
+    return action
 
 
 def _shapes(tree: PyTree) -> Any:

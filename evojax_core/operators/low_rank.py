@@ -6,7 +6,6 @@ here gets the explicit sum, so the answer never depends on how a model is writte
 """
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -185,13 +184,6 @@ def _while(equation: Any, *inputs: Any) -> Any:
     )
 
 
-def _cond(equation: Any, index: Array, *inputs: Any) -> Any:
-    if equation.params.get("branches_platforms"):
-        return None
-    branches = equation.params["branches"]
-    return lax.switch(index, [functools.partial(_run_formed, way, *inputs) for way in branches])
-
-
 _RULES: dict[str, Callable[..., Any]] = {
     "split": _split,
     **dict.fromkeys(("reshape", "convert_element_type", "copy", "stop_gradient"), _same_entries),
@@ -202,5 +194,4 @@ _RULES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(rewriting.CALLS, _inline),
     "scan": _scan,
     "while": _while,
-    "cond": _cond,
 }

@@ -52,5 +52,5 @@ class ARS(ScheduledDescent):
         better = select(costs[::2] < costs[1::2], costs[::2], costs[1::2]).only(whole)
         count = jnp.maximum(jnp.floor(self.fraction * len(whole) + 0.5), 1)
         used = (whole & ~better.failed & (ranking.ranks(key, better) < count)).repeat(2)
-        gradient, _ = self._weighted_noise(batch, shaping.standardized(costs, used) / count)
+        gradient = self._weighted_noise(batch, shaping.standardized(costs, used) / count)
         return self._descend(state, gradient).replace(cost=costs.min())

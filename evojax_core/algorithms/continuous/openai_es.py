@@ -50,7 +50,7 @@ class OpenAIES(ScheduledDescent):
     def _tell(self, key: Array, state: OpenAIESState, batch: Batch, costs: Cost) -> OpenAIESState:
         weights = per_row(SHAPINGS[self.shaping](costs, batch.active), batch.active)
         position, sigma = state.mean / self.space.scale, self._sigma(state) / self.space.scale
-        gradient = self._weighted_noise(batch, weights)[0] / sigma
+        gradient = self._weighted_noise(batch, weights) / sigma
         # Once sigma is too small to perturb the mean, as when a schedule ends at 0, all is noise.
         gradient = jnp.where(sigma > jnp.sqrt(jnp.finfo(sigma.dtype).tiny), gradient, 0)
         state = self._descend(state, gradient + self.weight_decay * position)

@@ -156,17 +156,21 @@ class PerturbedMean(Algorithm[M], abc.ABC):
         kept = draws if self._keeps_noise else None
         return self._batch(self._perturb(state, draws), extra=(key, kept))
 
-    def _weighted_noise(self, batch: Batch, weights: Array) -> tuple[Array, Array]:
-        """sum_i w_i e_i, and for ordinary noise sum_i w_i (e_i^2 - 1). What is unused is free."""
+    def _weighted_noise(self, batch: Batch, weights: Array, *, squares: bool = False) -> Any:
+        """sum_i w_i e_i. With `squares`, which needs ordinary noise, also sum_i w_i (e_i^2 - 1)."""
         weights = weights.astype(self.space.dtype).reshape(-1, self._group)
         odd, even = weights[:, 0] - weights[:, 1:].sum(1), weights.sum(1)
         count = self.chunk_size // self._group
 
-        def of_chunk(first: Array) -> tuple[None, tuple[Array, Array]]:
+        def of_chunk(first: Array) -> tuple[None, Any]:
             draws, numbers = self._draws(batch, first, count), first + jnp.arange(count)
-            linear, square = (w.at[numbers].get(mode="fill", fill_value=0) for w in (odd, even))
-            spread = jnp.dot(square, draws * draws - 1, precision="highest")
-            return None, (self._noise.weighted_sum(linear, draws), spread)
+
+            def total(weights: Array, draws: Array) -> Array:
+                own = weights.at[numbers].get(mode="fill", fill_value=0)
+                return self._noise.weighted_sum(own, draws)
+
+            slope = total(odd, draws)
+            return None, (slope, total(even, draws * draws - 1)) if squares else slope
 
         return chunks.in_chunks(of_chunk, len(weights), count)[1]
 

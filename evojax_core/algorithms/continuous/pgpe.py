@@ -74,7 +74,7 @@ class PGPE(GradientDescent[PGPEState]):
 
     def _tell(self, key: Array, state: PGPEState, batch: Batch, costs: Cost) -> PGPEState:
         weights = per_row(SHAPINGS[self.shaping](costs, batch.active), batch.active)
-        slope, spread = self._weighted_noise(batch, weights)
+        slope, spread = self._weighted_noise(batch, weights, squares=True)
         change = jnp.clip(self.sigma_rate * spread, -self.sigma_change, self.sigma_change)
         return self._descend(state, slope * state.sigma / self.space.scale).replace(
             sigma=self.space.limit_steps(state.sigma * (1 - change)), cost=costs.min()

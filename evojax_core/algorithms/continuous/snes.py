@@ -75,7 +75,7 @@ class SNES(PerturbedMean[SNESState]):
         rate = rate if self.sigma_rate is None else self.sigma_rate
         share = batch.active.mean(dtype=self.space.dtype)  # a few rows are weak evidence
         utilities = shaping.utilities(key, costs, batch.active)
-        slope, spread = self._weighted_noise(batch, share * utilities)
+        slope, spread = self._weighted_noise(batch, share * utilities, squares=True)
         return state.replace(
             mean=self._moved(state.mean, self.learning_rate * state.sigma * slope),
             sigma=self.space.limit_steps(state.sigma * jnp.exp(rate / 2 * spread)),
