@@ -14,7 +14,7 @@ parser.add_argument(
     "suite",
     nargs="?",
     default="speed",
-    choices=("speed", "quality", "interfaces", "discrete", "studies"),
+    choices=("speed", "quality", "interfaces", "discrete", "studies", "neuro"),
 )
 parser.add_argument("names", nargs="*", help="the suite's cases to run; by default all")
 parser.add_argument("--quick", action="store_true", help="tiny sizes, only to see that it works")

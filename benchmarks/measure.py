@@ -7,6 +7,8 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
+from evojax_core.running.table import Table
+
 
 @dataclasses.dataclass
 class Contender:
@@ -18,10 +20,24 @@ class Contender:
     is_one_program: bool = True
 
 
-def _timed(contender, seed):
+def timed(call):
+    """The seconds that `call` takes, and its result."""
     start = time.perf_counter()
-    evaluations, fitness, *_ = jax.block_until_ready(contender.call(seed))
-    seconds = time.perf_counter() - start
+    result = jax.block_until_ready(call())
+    return time.perf_counter() - start, result
+
+
+def report_cases(cases, names, quick):
+    """Run the named functions, or all, and print the rows that each returns."""
+    results = {}
+    for name in names or cases:
+        results[name] = cases[name](quick)
+        print(f"\n{name}: {cases[name].__doc__}\n{Table.of(results[name])}", flush=True)
+    return results
+
+
+def _timed(contender, seed):
+    seconds, (evaluations, fitness, *_) = timed(lambda: contender.call(seed))
     return seconds, int(np.sum(evaluations)), float(np.median(fitness))
 
 

@@ -8,14 +8,8 @@ import numpy as np
 from scipy.optimize import rosen
 
 import evojax_core as ec
+from benchmarks.measure import report_cases, timed
 from evojax_core import problems
-from evojax_core.running.table import Table
-
-
-def _timed(call):
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
 
 
 def many_runs(quick):
@@ -27,8 +21,8 @@ def many_runs(quick):
             options = {"runs": runs, "budget": 10**4, "target": 20, "progress": False}
             return ec.study(ec.OnePlusOne(onemax.space), onemax, 0, **options).hitting_time.mean()
 
-        first, _ = _timed(call)
-        seconds, mean = _timed(call)
+        first, _ = timed(call)
+        seconds, mean = timed(call)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         rows.append(
             {"runs": runs, "first s": first, "s": seconds, "peak MB": peak, "mean": float(mean)}
@@ -44,7 +38,7 @@ def jump(quick):
 
         def rate(problem=problem, **options):
             algorithm = ec.OnePlusOne(problem.space)
-            seconds, study = _timed(
+            seconds, study = timed(
                 lambda: ec.study(algorithm, problem, 0, runs=runs, progress=False, **options)
             )
             return study.evaluations.sum() / seconds / 1e6
@@ -69,7 +63,7 @@ def checkpoints(quick):
 
     def seconds(**options):
         options |= {"runs": 4 if quick else 10_000, "budget": 5000, "progress": False}
-        return _timed(lambda: ec.study(ec.CMAES(problem.space), problem, 0, **options))[0]
+        return timed(lambda: ec.study(ec.CMAES(problem.space), problem, 0, **options))[0]
 
     seconds()  # compiles
     with tempfile.TemporaryDirectory() as folder:
@@ -84,7 +78,7 @@ def minimize(quick):
         def call(n=n, budget=budget):
             return ec.minimize(rosen, np.zeros(n), bounds=(-5, 5), budget=budget, progress=False)
 
-        (first, _), (seconds, result) = _timed(call), _timed(call)
+        (first, _), (seconds, result) = timed(call), timed(call)
         rows.append({"n": n, "budget": budget, "first s": first, "s": seconds, "best": result.fun})
         try:
             import cma
@@ -102,8 +96,4 @@ CASES = {"many-runs": many_runs, "jump": jump, "checkpoints": checkpoints, "mini
 
 
 def main(names, quick):
-    results = {}
-    for name in names or CASES:
-        results[name] = CASES[name](quick)
-        print(f"\n{name}: {CASES[name].__doc__}\n{Table.of(results[name])}", flush=True)
-    return results
+    return report_cases(CASES, names, quick)
