@@ -1,5 +1,6 @@
 """Benchmark problems. Each knows its `space`, direction and `optimum`, and can be called on `x`."""
 
+from evojax_core.problems.bbob.problem import BBOB
 from evojax_core.problems.bit_strings import (
     DLB,
     ConcatenatedTrap,
@@ -15,6 +16,7 @@ from evojax_core.problems.linear import BinVal, IntegerOneMax, Linear
 from evojax_core.problems.uncertainty import MovingOptimum, PosteriorNoise, PriorNoise
 
 __all__ = [
+    "BBOB",
     "DLB",
     "BinVal",
     "ConcatenatedTrap",

@@ -1,0 +1,1 @@
+"""The 24 noiseless BBOB functions (Hansen, Finck, Ros and Auger 2009)."""
