@@ -177,6 +177,34 @@ def test_statistics_are_those_of_the_observations_that_counted():
     np.testing.assert_allclose(policy([1e5 + 13, 7]), 7 / np.arange(13).std(), 1e-3)
 
 
+def test_masks_and_indices_are_not_normalised():
+    seen = {"x": jnp.ones(1), "mask": jnp.array([False, True]), "index": jnp.int32(2)}
+    environment = neuro.Environment(
+        lambda key: (seen, ()), lambda key, s, a: (seen, s, a, False), steps=3
+    )
+    model = linen.Sequential(
+        [lambda o: jnp.array([o["x"][0], o["mask"][1], o["index"]], float), LINEAR]
+    )
+    task = neuro.Control(model, environment, normalize=True)
+    assert task(0, start(task)) == 3 * (0 + 1 + 2)
+
+
+def test_a_cell_with_a_head():
+    class Agent(linen.Module):
+        def setup(self):
+            self.cell, self.head = linen.GRUCell(3), linen.Dense(2)
+
+        def __call__(self, carry, x):
+            carry, hidden = self.cell(carry, x)
+            return carry, self.head(hidden)
+
+        def initialize_carry(self, key, shape):
+            return self.cell.initialize_carry(key, shape)
+
+    task = neuro.Control(linen.LSTMCell(2), lottery(2)).replace(network=Agent())
+    assert task.policy(start(task)).reset()[0].shape == (3,)
+
+
 def test_statistics_travel_with_results_checkpoints_and_saved_weights(tmp_path):
     environment = neuro.Environment(
         lambda key: (1000 + 50 * jnp.ones(1), 0),
@@ -244,6 +272,7 @@ def with_step(step):
 REFUSALS = {
     "must return .observation, state, reward, done": lambda: with_step(lambda k, s, a: (a, s, 0)),
     "one number": lambda: with_step(lambda k, s, a: (a, s, 0, False, {"discount": 1})),
+    "more booleans": lambda: with_step(lambda k, s, a: (a, s, 0, False, 0.99)),
     "neuro.Environment": lambda: neuro.Control(LINEAR, object()),
     "lower <= upper": lambda: lottery((1, 0)),
     "episodes=0": lambda: neuro.Control(LINEAR, lottery(), episodes=0),

@@ -51,6 +51,11 @@ SHARED = {
     "while": lambda w: lax.while_loop(
         lambda c: c[0] < 3, lambda c: (c[0] + 1, layer(w, c[1])), (0, ROWS)
     ),
+    "vmapped while": lambda w: jax.vmap(
+        lambda x, n: lax.while_loop(
+            lambda c: c[0] < n, lambda c: (c[0] + 1, layer(w, c[1])), (0, x)
+        )
+    )(ROWS, jnp.array([1, 3])),
     "joined": lambda w: (ROWS @ jnp.concatenate([w, w.T], 1)) @ jnp.concatenate([w, w]),
     "rows": lambda w: jnp.take(w, jnp.array([[3, 1, WIDTH]]), 0, fill_value=7),
     "gradient": lambda w: jax.grad(lambda x: layer(w, x).sum())(ROWS),
@@ -61,6 +66,7 @@ FORMED = {
     "square": lambda w: w @ w,
     "reshaped": lambda w: ROWS[:, :16] @ w.reshape(16, -1),
     "columns": lambda w: w[:, jnp.array([3, 1])],
+    "quantised": lambda w: ROWS @ w.astype(jnp.float8_e4m3fn).astype(float),
     "whole numbers": lambda w: ROWS @ (w.astype(int)),
 }
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from flax import linen, nnx
 from helpers import assert_frequencies, assert_identical, key, keys
-from scipy import special
+from scipy import special, stats
 
 import evojax_core as ec
 from evojax_core import neuro, problems
@@ -116,6 +116,45 @@ def test_filters_freeze_parameters(kind):
         network_of(kind, freeze=["norm", "hidden", "head"])
 
 
+def test_tied_parameters_are_frozen_under_any_of_their_names():
+    rngs = nnx.Rngs(0)
+    model = nnx.Dict(decoder=nnx.Linear(2, 2, rngs=rngs), encoder=nnx.Linear(2, 2, rngs=rngs))
+    model.decoder.kernel, model.twin = model.encoder.kernel, model.encoder
+    for freeze in ("encoder", "twin", nnx.PathContains("twin")):
+        assert names(neuro.Network(model, freeze=freeze)) == {"decoder/bias"}
+
+
+@pytest.mark.parametrize("mode", [None, False])
+def test_the_mode_reaches_layers_that_the_model_does_not_tell(mode):
+    model = linen.Sequential([linen.BatchNorm(mode), linen.Dropout(0.5, deterministic=mode)])
+    task = neuro.Supervised(model, INPUTS, INPUTS, batch_size=None)
+    assert task(0, start(task)) != task(1, start(task))
+    expected = stats.zscore(INPUTS)[:1]
+    np.testing.assert_allclose(task.predict(start(task), INPUTS[:1]), expected, 1e-3)
+
+
+def test_nnx_layers_get_random_keys_at_the_call():
+    model = nnx.Sequential(nnx.Linear(4, 2, rngs=nnx.Rngs(0)), nnx.Dropout(0.5))
+    task = neuro.Supervised(model, INPUTS, LABELS)
+    assert task(0, start(task)) != task(1, start(task))
+
+
+def test_running_averages_in_bfloat16():
+    model = linen.BatchNorm(momentum=0.999)
+    variables = jax.tree.map(jnp.bfloat16, model.init(key(), INPUTS, False))
+    task = neuro.Supervised(neuro.Network(model, variables), INPUTS, INPUTS)
+    variance = task.model(start(task)).variables["batch_stats"]["var"]
+    assert variance.dtype == jnp.bfloat16
+    np.testing.assert_allclose(np.float32(variance), INPUTS.var(0), 0.01)
+
+
+def test_held_out_data_is_brought_into_the_form_of_the_training_data():
+    frame, model = pd.DataFrame(INPUTS, columns=list("abcd")), linen.Dense(1)
+    held_out = frame[list("dcba")], frame["a"]
+    task = neuro.Supervised(model, frame, frame[["a"]], loss=jnp.subtract, held_out=held_out)
+    assert task.test(start(task)) == pytest.approx(float(task(0, start(task))))
+
+
 def test_linen_variables_in_every_form_give_the_same_network():
     variables = MLP.init(key(), INPUTS)
     for network in (
@@ -208,6 +247,11 @@ REFUSALS = {
         MLP, INPUTS, LABELS, held_out=(INPUTS[:, 1:], LABELS)
     ),
     "held_out=": lambda: (task := neuro.Supervised(MLP, INPUTS, LABELS)).test(start(task)),
+    "broadcasts outputs": lambda: neuro.Supervised(
+        linen.Dense(1), INPUTS, LABELS, loss=lambda a, b: optax.l2_loss(a - b).mean()
+    ),
+    "as a dict": lambda: neuro.Supervised(MLP, (INPUTS, INPUTS[:, :2]), LABELS),
+    "do not fit in int32": lambda: neuro.Supervised(MLP, [[3 * 10**9]], [0]),
     "model.init": lambda: neuro.Network(MLP),
     "linen or NNX module": lambda: neuro.Supervised(jnp.tanh, INPUTS, LABELS),
     "build the algorithm on that space": lambda: ec.run(

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from helpers import assert_distribution, assert_mean, key
+from helpers import assert_distribution, assert_frequencies, assert_mean, key
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -14,6 +14,7 @@ import evojax_core as ec
 from evojax_core import operators as ops
 from evojax_core import problems
 from evojax_core.core import chunks
+from evojax_core.running.footprint import largest_array
 from evojax_core.testing.harness import assert_close, bowl
 
 X0, SIGMA = np.array([1.0, -2, 3], np.float32), np.array([0.5, 1, 2], np.float32)
@@ -147,15 +148,22 @@ def test_large_activations_are_evaluated_in_chunks():
     assert megabytes(de, cost) < 10 + 8 * chunks.chunk_bytes() / 1e6
 
 
-def test_the_truncation_ga_mutates_its_best_and_keeps_one():
+def test_data_that_all_rows_share_is_not_read_for_every_few():
+    data, de = jnp.ones((20_000, 100)), ec.DE(ec.Real(jnp.ones(100)), population=200)
+
+    def run(key):
+        return ec.run(de, lambda x: jnp.square(data @ x).mean(), key, budget=400)
+
+    assert largest_array(jax.make_jaxpr(run)(key())) == 4 * 20_000 * 200
+
+
+def test_the_truncation_ga_mutates_its_best_and_keeps_no_old_score():
     ga = ec.neuro.truncation_ga(ec.Real(jnp.zeros(400)), population=300, parents=3, sigma=0.5)
     first = ga.ask(0, ga.init(0))
     state = ga.tell(0, ga.init(0), first, np.arange(303.0))
     batch = ga.ask(1, state)
-    distances = np.square(batch.x[:299, None] - first.x[:300]).mean(-1)
-    assert set(distances.argmin(1).tolist()) == {0, 1, 2}
+    distances = np.square(batch.x[:300, None] - first.x[:3]).mean(-1)
+    assert_frequencies(distances.argmin(1), np.full(3, 1 / 3))
     assert_mean(distances.min(1), 0.25)
-    np.testing.assert_array_equal(batch.x[300:], first.x[:3])
-    # The second best turns out better than the first, and becomes the elite.
-    state = ga.tell(1, state, batch, np.r_[np.full(300, 9), 5, -1, 5])
-    np.testing.assert_array_equal(ga.solution(state), first.x[1])
+    state = ga.tell(1, state, batch, np.r_[np.arange(5.0, 305), 999, 4, 999])
+    np.testing.assert_array_equal(ga.algorithm.genomes(state), [first.x[1], *batch.x[:2]])

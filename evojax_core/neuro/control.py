@@ -14,7 +14,7 @@ from evojax_core.core.struct import internal, static
 from evojax_core.neuro import episode
 from evojax_core.neuro.environment import as_environment
 from evojax_core.neuro.frameworks import first_carry
-from evojax_core.neuro.moments import Moments
+from evojax_core.neuro.moments import Moments, is_float
 from evojax_core.neuro.network import Network, as_network
 from evojax_core.neuro.policy import Policy, model_inputs
 from evojax_core.neuro.task import NetworkTask
@@ -28,8 +28,8 @@ class Control(NetworkTask):
         simulation: A gymnax name, what `gymnax.make` returns, or an `Environment`.
         episodes: How many make up one evaluation.
         common: Whether the candidates of a generation meet the same random numbers.
-        normalize: Whether the model sees observations standardised by the running statistics
-            of all those in training. Weights then come as `WithStatistics`.
+        normalize: Whether the model sees float observations standardised by the running
+            statistics of all those in training. Weights then come as `WithStatistics`.
         action: `action(key, output)` in place of the environment's rule, such as
             `jax.random.categorical` to sample from logits.
         carry: The first carry of a recurrent model, which maps (carry, observation) to
@@ -50,6 +50,7 @@ class Control(NetworkTask):
     batch_axis: bool = static(default=False)
     test_episodes: int = static(default=100)
     moments: Moments | None = internal()
+    start_carry: PyTree = internal()
 
     def __post_init__(self) -> None:
         checks.count(self, "episodes")
@@ -63,20 +64,22 @@ class Control(NetworkTask):
         start = self.simulation.reset(jax.random.key(0))
         if not isinstance(start, tuple | list) or len(start) != 2:
             raise ValueError("Environment: `reset` must return the pair (observation, state).")
-        self._fit_network(jax.tree.map(jnp.asarray, start[0]))
+        observation = jax.tree.map(jnp.asarray, start[0])
+        self._fit_network(observation)
         if self.normalize:
-            self._set(moments=Moments.near(start[0], self.space.dtype))
+            if not any(map(is_float, jax.tree.leaves(observation))):
+                fix = "Only floats are normalised, and the observations have none; cast them"
+                raise ValueError(checks.complaint(self, "normalize", True, fix))
+            self._set(moments=Moments.near(observation, self.space.dtype))
 
     def _fit_network(self, observation: PyTree) -> None:
-        model = self.network
-        if self.carry is None:
+        model, carry = self.network, self.carry
+        if carry is None:
             if isinstance(model, Network):
                 model = model.model(model.space.decode(model.space.placeholder()))
-            self._set(carry=first_carry(model, jax.tree.leaves(observation)[0].shape))
-        if self.normalize:
-            observation = jax.tree.map(lambda leaf: leaf.astype(float), observation)
-        inputs = model_inputs(self.carry, observation, self.batch_axis)
-        self._set(network=as_network(self.network, *inputs))
+            carry = first_carry(model, jax.tree.leaves(observation)[0].shape)
+        inputs = model_inputs(carry, observation, self.batch_axis)
+        self._set(network=as_network(self.network, *inputs), start_carry=carry)
 
     def policy(self, weights: PyTree) -> Policy:
         """A function from an observation to an action, which keeps the statistics it needs."""
@@ -107,7 +110,7 @@ class Control(NetworkTask):
         return super().shared(key) if self.common else self
 
     def _policy(self, x: PyTree) -> Policy:
-        parts = self.moments, self.carry, self.simulation, self.action, self.batch_axis
+        parts = self.moments, self.start_carry, self.simulation, self.action, self.batch_axis
         return Policy(self.network, x, *parts)
 
     def _play(self, key: Array, x: PyTree, count: int) -> tuple[Array, Any]:

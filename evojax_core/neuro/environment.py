@@ -60,8 +60,8 @@ class Environment(Struct):
             found = getattr(output, "shape", type(output).__name__)
             raise ValueError(
                 f"Control: the model's output is {found}, but the environment needs {shape}. Give "
-                "the last layer that size, or pass `action`. If the model needs a batch axis, "
-                "pass batch_axis=True."
+                "the last layer that size, and flatten an observation with several axes; or pass "
+                "`action`. If the model needs a batch axis, pass batch_axis=True."
             )
         if self.choices:
             return output.argmax().astype(jnp.int32)

@@ -12,6 +12,7 @@ from evojax_core.core.control import any_run, select
 from evojax_core.core.rewriting import with_each_sine_once
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import Struct
+from evojax_core.neuro.moments import is_float
 from evojax_core.neuro.policy import Policy, decide
 
 # Steps between two looks at whether every episode has ended. An accelerator waits for each look.
@@ -67,11 +68,7 @@ def _unmasked_step(policy: Policy, key: Array, now: Episode) -> tuple[Episode, A
     )
     step_key = random.standard_key(step_key, now.time)
     results = with_each_sine_once(policy.environment.step, step_key, now.state, action)
-    if len(results) < 4 or any(jnp.size(value) != 1 for value in map(_flag, results[2:])):
-        raise ValueError(
-            "Environment: `step` must return (observation, state, reward, done), with one number "
-            f"each for the last two, but it returned {jax.tree.map(jnp.shape, results)}."
-        )
+    _check_step(results)
     observation, state, reward, *flags = results
     done = functools.reduce(jnp.logical_or, flags, now.time + 1 >= policy.environment.steps)
     reward = jnp.where(is_broken, jnp.nan, jnp.reshape(reward, ())).astype(now.total.dtype)
@@ -79,9 +76,17 @@ def _unmasked_step(policy: Policy, key: Array, now: Episode) -> tuple[Episode, A
     return after.replace(alive=~done.reshape(())), action, reward
 
 
-def _flag(value: Any) -> Any:
-    """`value`, or no number if it is a container such as an info dict."""
-    return value if jax.tree_util.all_leaves([value]) else jnp.zeros(0)
+def _check_step(results: Any) -> None:
+    numbers = list(results[2:])
+    is_right = len(numbers) >= 2 and jax.tree_util.all_leaves(numbers)
+    is_right = is_right and all(jnp.size(number) == 1 for number in numbers)
+    # A further float is more likely a discount than a flag.
+    if not is_right or any(map(is_float, numbers[2:])):
+        raise ValueError(
+            "Environment: `step` must return (observation, state, reward, done), with one number "
+            "each for the last two and at most some more booleans, but it returned "
+            f"{jax.tree.map(jax.typeof, results)}."
+        )
 
 
 def _step(policy: Policy, key: Array, now: Episode, _: None) -> tuple[Episode, Trajectory]:

@@ -37,7 +37,7 @@ def minibatch(key: Array, examples: PyTree, size: int) -> PyTree:
 
 def read_examples(kind: str, pair: Any, like: Any = None) -> tuple[Any, Any]:
     """Inputs and targets as JAX arrays. `like` is a data set whose examples have the same form."""
-    examples = _read(f"{kind}inputs", pair[0]), _read(f"{kind}targets", pair[1])
+    examples = read_data(f"{kind}inputs", pair[0]), read_data(f"{kind}targets", pair[1])
     shapes = jax.tree.map(jnp.shape, examples)
     counts = {leaf.shape[:1] for leaf in jax.tree.leaves(examples)}
     if len(counts) != 1 or counts.pop() in ((), (0,)):
@@ -45,32 +45,55 @@ def read_examples(kind: str, pair: Any, like: Any = None) -> tuple[Any, Any]:
             f"Supervised: the {kind}inputs and targets have the shapes {shapes}. Pass one or more "
             "examples, with a row for each in every array."
         )
-    if like is not None and _form(examples) != _form(like):
+    if like is None:
+        return examples
+    if _form(examples) != _form(like):
         raise ValueError(
             f"Supervised: the {kind}inputs and targets have the shapes {shapes}, which do not fit "
             f"those for training, {jax.tree.map(jnp.shape, like)}."
         )
-    return examples
+    return jax.tree.map(lambda leaf, other: leaf.reshape(-1, *other.shape[1:]), examples, like)
+
+
+def in_columns_of(table: Any, other: Any) -> Any:
+    """`table` with its columns in the order of `other`'s, where both have names for them."""
+    if isinstance(table, Mapping) and isinstance(other, Mapping):
+        return {name: in_columns_of(part, other.get(name)) for name, part in table.items()}
+    if not (hasattr(table, "columns") and hasattr(other, "columns")):
+        return table
+    if differing := set(table.columns) ^ set(other.columns):
+        raise ValueError(f"Supervised: the held-out and training data differ in {differing}.")
+    return table if list(table.columns) == list(other.columns) else table[list(other.columns)]
 
 
 def _form(examples: PyTree) -> Any:
     return jax.tree.map(lambda leaf: [n for n in leaf.shape[1:] if n != 1], examples)
 
 
-def _read(name: str, data: Any) -> PyTree:
+def read_data(name: str, data: Any) -> PyTree:
     if isinstance(data, Mapping):
-        return {key: _read(f"{name}[{key!r}]", value) for key, value in data.items()}
+        return {key: read_data(f"{name}[{key!r}]", value) for key, value in data.items()}
     if checks.is_traced(data):
         return data
-    # A table whose columns have several dtypes comes as objects, which a list sorts out.
-    array = np.asarray(np.ma.filled(data.astype(float), np.nan) if np.ma.is_masked(data) else data)
-    array = np.array(array.tolist()) if array.dtype == object else array
+    try:
+        array = np.asarray(
+            np.ma.filled(data.astype(float), np.nan) if np.ma.is_masked(data) else data
+        )
+        # A table whose columns have several dtypes comes as objects, which a list sorts out.
+        array = np.array(array.tolist()) if array.dtype == object else array
+    except ValueError as error:
+        raise ValueError(
+            f"Supervised: the {name} are no one array. Pad examples to one shape, and pass "
+            "several arrays as a dict."
+        ) from error
     if not (array.dtype == bool or jnp.issubdtype(array.dtype, jnp.number)):
         raise TypeError(
             f"Supervised: the {name} have dtype {array.dtype}. Pass numbers with none missing; "
             "np.unique(labels, return_inverse=True) numbers classes."
         )
     examples = jnp.asarray(data if isinstance(data, jax.Array) else array)
+    if array.dtype.kind in "iu" and not np.array_equal(examples, array):
+        raise ValueError(f"Supervised: the {name} do not fit in {examples.dtype}. Rescale them.")
     if not (finite := jnp.isfinite(examples)).all():
         place = np.unravel_index(np.argmin(finite), array.shape)
         raise ValueError(

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import importlib.metadata
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -56,7 +56,9 @@ def first_carry(model: Any, shape: tuple[int, ...]) -> Any:
             "Control: the model's `initialize_carry` does not take the arguments of flax's cells. "
             "Call it yourself, and pass its result as `carry`."
         ) from error
-    return model.initialize_carry(*arguments)
+    # A linen module has the layers of its `setup` only once it is bound.
+    is_unbound = is_linen(model) and model.scope is None
+    return (model.bind({}) if is_unbound else model).initialize_carry(*arguments)
 
 
 def _by_path(tree: Any) -> Arrays:
@@ -73,22 +75,60 @@ def _modes(names: Any, training: bool) -> dict[str, bool]:
     return {name: value == training for name, value in _MODES.items() if name in names}
 
 
+def _reaching_every_layer(training: bool) -> Any:
+    """A context that gives linen's Dropout and BatchNorm their mode, as `eval` does in NNX.
+
+    In training, a mode that the model has chosen for a layer stands.
+    """
+    from flax import linen
+
+    flags = {linen.Dropout: "deterministic", linen.BatchNorm: "use_running_average"}
+
+    def intercept(call: Any, arguments: Any, keywords: Any, context: Any) -> Any:
+        layer, flag = context.module, flags.get(type(context.module))
+        if flag is None or context.method_name != "__call__":
+            return call(*arguments, **keywords)
+        given = inspect.signature(type(layer).__call__).bind(layer, *arguments, **keywords)
+        choices = (getattr(layer, flag), given.arguments.get(flag), False)
+        mode = next(choice for choice in choices if choice is not None) if training else True
+        # flax refuses a mode from both the field and the call. A bound layer is a private copy.
+        vars(layer)[flag] = None
+        given.arguments[flag] = mode
+        try:
+            return call(*given.args[1:], **given.kwargs)
+        finally:
+            vars(layer)[flag] = choices[0]
+
+    return linen.intercept_methods(intercept)
+
+
 class Framework(abc.ABC):
     """Everything about a model but its arrays. `jit` tells instances apart by identity.
 
     Attributes:
         parameters: For each path of a parameter, its path in a candidate.
         averages: The paths of BatchNorm's running means and variances.
+        shared: Each group of paths that lead to the same layer or variable.
     """
 
     parameters: dict[Path, Path]
     averages: set[Path]
+    shared: Sequence[Sequence[Path]] = ()
 
     def _adopt(self, variables: Any) -> Arrays:
         arrays = _by_path(variables)
         self.paths = tuple(arrays)
         self._structure: Any = jax.tree.structure(variables)
         return arrays
+
+    def aliases(self, path: Path) -> set[Path]:
+        """Every path under which the model has the parameter, for it may be tied."""
+        found = {self.parameters[path]}
+        # A variable's aliases may lie in layers that have aliases, and those are nearer the root.
+        for group in sorted(self.shared, key=lambda group: -max(map(len, group))):
+            ends = {own[len(s) :] for own in found for s in group if own[: len(s)] == tuple(s)}
+            found |= {(*start, *end) for start in group for end in ends}
+        return found
 
     def _variables(self, arrays: Arrays) -> Any:
         return self._structure.unflatten(arrays[path] for path in self.paths)
@@ -135,14 +175,18 @@ class Linen(Framework):
     def initial_variables(self, key: Array, *inputs: Any) -> Any:
         # In training mode, so that layers which only it uses get their parameters too.
         model, keywords = self._in_mode(True)
-        return jax.jit(lambda key, *inputs: model.init(key, *inputs, **keywords))(key, *inputs)
+        with _reaching_every_layer(True):
+            return jax.jit(lambda key, *inputs: model.init(key, *inputs, **keywords))(key, *inputs)
 
     def apply(self, arrays: Arrays, key: Array, training: bool, *inputs: Any) -> tuple[Any, Arrays]:
         (model, keywords), variables = self._in_mode(training), self._variables(arrays)
         # A stream that is not given, such as "dropout", falls back on "params".
         streams = dict(zip(("params", "dropout"), _keys(key, 2), strict=True))
         mutable = [name for name in variables if name != "params"]
-        output, changed = model.apply(variables, *inputs, rngs=streams, mutable=mutable, **keywords)
+        with _reaching_every_layer(training):
+            output, changed = model.apply(
+                variables, *inputs, rngs=streams, mutable=mutable, **keywords
+            )
         return output, _by_path(changed)
 
     def module(self, arrays: Arrays) -> Any:
@@ -172,6 +216,7 @@ class NNX(Framework):
         framework.parameters = {path: path for path in _by_path(nnx.state(model, nnx.Param))}
         averages = _by_path(nnx.state(model, nnx.BatchStat))
         framework.averages = {path for path in averages if path[-1] in ("mean", "var")}
+        framework.shared = nnx.find_duplicates(model)
         return framework, arrays
 
     def _merged(self, arrays: Arrays, training: bool) -> Any:
@@ -188,15 +233,26 @@ class NNX(Framework):
         model = self._merged(arrays | fresh, training)
         names = inspect.signature(model.__call__).parameters
         keywords: dict[str, Any] = _modes(names, training)
-        output = model(*inputs, **keywords, **{"rngs": nnx.Rngs(own)} if "rngs" in names else {})
+        if "rngs" in names or isinstance(model, nnx.Sequential):
+            keywords["rngs"] = nnx.Rngs(own)
+        output = model(*inputs, **keywords)
         return output, _by_path(nnx.state(model, nnx.Not(nnx.RngState)))
 
     def module(self, arrays: Arrays) -> Any:
         return self._merged(arrays, False)
 
     def matcher(self, rule: Any, arrays: Arrays) -> Callable[[Path], bool]:
-        chosen = _by_path(import_nnx().filter_state(self._variables(arrays), rule))
-        return lambda path: path in chosen
+        nnx = import_nnx()
+        holds, variables = (
+            nnx.filterlib.to_predicate(rule),
+            dict(nnx.to_flat_state(self._variables(arrays))),
+        )
+
+        def matches(path: Path) -> bool:
+            variable = next(variables[own] for own in variables if path[: len(own)] == own)
+            return any(holds(alias, variable) for alias in self.aliases(path))
+
+        return matches
 
 
 def _keys(key: Array, count: int) -> list[Array]:

@@ -12,6 +12,10 @@ from evojax_core.core.struct import Struct
 _CLIP = 5  # standard deviations, as in Salimans et al. (2017)
 
 
+def is_float(leaf: Any) -> bool:
+    return jnp.issubdtype(jnp.result_type(leaf), jnp.floating)
+
+
 class Moments(Struct):
     """Of `count` observations. *Evidence* is a count, with sums of offsets from `mean` and squares.
 
@@ -32,6 +36,8 @@ class Moments(Struct):
         """A feature that has never varied is only shifted."""
 
         def of_leaf(leaf: Array, mean: Array, variance: Array) -> Array:
+            if not is_float(leaf):  # it may be a mask or an index
+                return leaf
             scale = jnp.where(variance > 0, jax.lax.rsqrt(variance), 1)
             return jnp.clip((leaf - mean) * scale, -_CLIP, _CLIP)
 

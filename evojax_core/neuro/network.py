@@ -74,7 +74,10 @@ class Network(Struct):
         return any(state[i] is not self.state[i] and paths[i] not in averages for i in state)
 
     def model(self, x: PyTree) -> Any:
-        """A new module with the parameters `x`, in evaluation mode. A linen module is bound."""
+        """A new module with the parameters `x`: an NNX one after `eval`, or a bound linen one.
+
+        If its call takes a mode such as `train`, pass that yourself.
+        """
         return self.framework.module(self._arrays(x, self.state))
 
     def _arrays(self, x: PyTree, state: ModelState) -> Arrays:
@@ -105,7 +108,9 @@ class Network(Struct):
             return self
 
         def after(start: int, row: Array, inputs: PyTree) -> ModelState:
-            state = self.state | {place: jnp.full_like(a, start) for place, a in old.items()}
+            state = self.state | {
+                place: jnp.full(a.shape, start, float) for place, a in old.items()
+            }
             state = self.step(x, state, random.standard_key(key, row), True, inputs)[1]
             return {place: state[place] for place in old}
 
@@ -138,13 +143,21 @@ def _folder(tree: dict[Any, Any], names: Iterable[Any]) -> dict[Any, Any]:
     return tree
 
 
+def _name(path: Path) -> str:
+    return "/".join(map(str, path))
+
+
 def _frozen_paths(framework: Framework, arrays: Arrays, freeze: Any) -> set[Path]:
-    names = {path: "/".join(map(str, own)) for path, own in framework.parameters.items()}
+    names = {path: _name(own) for path, own in framework.parameters.items()}
     rules = freeze if isinstance(freeze, list | tuple | set) else [freeze]
     frozen = set()
     for rule in (rule for rule in rules if rule is not None):
         if isinstance(rule, str):
-            found = {path for path, name in names.items() if f"/{rule}/" in f"/{name}/"}
+            found = {
+                path
+                for path in names
+                if any(f"/{rule}/" in f"/{_name(own)}/" for own in framework.aliases(path))
+            }
         else:
             found = set(filter(framework.matcher(rule, arrays), names))
         if not found:

@@ -43,7 +43,7 @@ class Policy(Struct):
 
 
 def _read(observation: PyTree) -> PyTree:
-    return jnp.asarray(observation) if isinstance(observation, list) else observation
+    return jnp.asarray(observation, float) if isinstance(observation, list) else observation
 
 
 def model_inputs(carry: PyTree, observation: PyTree, batch_axis: bool) -> tuple[Any, ...]:

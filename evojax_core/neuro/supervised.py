@@ -13,9 +13,18 @@ from jax import Array
 from evojax_core.core import checks, random
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import static
-from evojax_core.neuro.examples import count_of, minibatch, read_examples, rows_of
+from evojax_core.neuro.examples import (
+    count_of,
+    in_columns_of,
+    minibatch,
+    read_data,
+    read_examples,
+    rows_of,
+)
 from evojax_core.neuro.network import Network, as_network
 from evojax_core.neuro.task import NetworkTask
+from evojax_core.running.footprint import largest_array
+from evojax_core.storage.configuration import name_of
 
 Score = Callable[[Any, Any], Array]
 
@@ -35,8 +44,8 @@ class Supervised(NetworkTask):
             cross-entropy for integer labels, and otherwise the squared error.
         batch_size: The examples in a minibatch. With None, or at least their number, it is all.
         held_out: The pair (inputs, targets) that `test` scores.
-        metric: What `test` averages, in the form of `loss`. By default the accuracy with the
-            default loss for labels, and otherwise the loss.
+        metric: What `test` averages over the examples, in the form of `loss`. By default the
+            accuracy with the default loss for labels, and otherwise the loss.
     """
 
     inputs: PyTree
@@ -48,12 +57,14 @@ class Supervised(NetworkTask):
     metric: Score | None = static(default=None)
 
     def __post_init__(self) -> None:
-        inputs, targets = read_examples("", (self.inputs, self.targets))
+        given = self.inputs, self.targets
+        inputs, targets = read_examples("", given)
         self._set(inputs=inputs, targets=targets)
         if self.held_out is not None:
             if not isinstance(self.held_out, tuple | list) or len(self.held_out) != 2:
                 raise TypeError("Supervised: pass `held_out` as a pair (inputs, targets).")
-            self._set(held_out=read_examples("held-out ", self.held_out, like=(inputs, targets)))
+            held_out = list(map(in_columns_of, self.held_out, given))
+            self._set(held_out=read_examples("held-out ", held_out, like=(inputs, targets)))
         if self.batch_size is not None:
             checks.count(self, "batch_size")
         for name in ("loss", "metric"):
@@ -62,13 +73,26 @@ class Supervised(NetworkTask):
                 raise TypeError(checks.complaint(self, name, getattr(self, name), fix))
         example = rows_of(inputs, slice(self._rows))
         self._set(network=as_network(self.network, example))
+        network = self.network
+        x = jax.eval_shape(network.space.decode, network.space.start)
+        outputs = jax.eval_shape(lambda x, rows: network(x, rows, training=True), x, example)
         if self.loss is None:
-            self._check_default_loss(example)
+            self._check_default_loss(outputs)
+        for score in filter(None, (self.loss, self.metric)):
+            _refuse_broadcasting(score, outputs, targets)
+
+    def predict(self, weights: PyTree, inputs: PyTree) -> Any:
+        """The model's outputs for a batch, in evaluation mode."""
+        x = self._unpacked(weights)[1]
+        return self._trained(x)(x, read_data("inputs", inputs))
 
     def model(self, weights: PyTree) -> Any:
         """`Network.model`, with BatchNorm's averages measured on the training inputs."""
         x = self._unpacked(weights)[1]
-        return self.network.altered(state=_calibrated_state(self, x)).model(x)
+        return self._trained(x).model(x)
+
+    def _trained(self, x: PyTree) -> Network:
+        return self.network.altered(state=_calibrated_state(self, x))
 
     @property
     def _rows(self) -> int:
@@ -78,10 +102,7 @@ class Supervised(NetworkTask):
     def _classifies(self) -> bool:
         return self.loss is None and not jnp.issubdtype(self.targets.dtype, jnp.inexact)
 
-    def _check_default_loss(self, example: PyTree) -> None:
-        network = self.network
-        x = jax.eval_shape(network.space.decode, network.space.start)
-        outputs = jax.eval_shape(lambda x, rows: network(x, rows, training=True), x, example)
+    def _check_default_loss(self, outputs: Any) -> None:
         if not jax.tree_util.all_leaves([outputs, self.targets]):
             raise TypeError("Supervised: outputs or targets are no single array. Pass a `loss`.")
         shape, wanted = outputs.shape, (self._rows, *self.targets.shape[1:])
@@ -148,6 +169,20 @@ class Supervised(NetworkTask):
 @jax.jit
 def _calibrated_state(task: Supervised, x: PyTree) -> Any:
     return task._calibrated(x).state
+
+
+def _refuse_broadcasting(score: Score, outputs: Any, targets: PyTree) -> None:
+    """A column against a vector compares every output with every target, and learns nothing."""
+    if not jax.tree_util.all_leaves([outputs, targets]) or outputs.ndim == targets.ndim:
+        return
+    if _squeezed(outputs.shape[1:]) == _squeezed(targets.shape[1:]) == []:
+        rows = 2**13
+        forms = [jax.ShapeDtypeStruct((rows, *a.shape[1:]), a.dtype) for a in (outputs, targets)]
+        if largest_array(jax.make_jaxpr(score)(*forms)) >= rows**2:
+            raise ValueError(
+                f"Supervised: {name_of(score)} broadcasts outputs of shape {outputs.shape} against "
+                f"targets of shape {targets.shape}. Reshape the targets to match."
+            )
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:

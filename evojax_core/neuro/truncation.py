@@ -6,27 +6,27 @@ from evojax_core.core import checks
 from evojax_core.spaces.real import Continuous, check_continuous
 from evojax_core.wrappers.reevaluated import Reevaluated
 
-_ELITE_CANDIDATES = 10
-
 
 def truncation_ga(
     space: Continuous, *, population: int = 256, parents: int | None = None, sigma: float = 0.02
 ) -> Reevaluated:
-    """A `GA` whose children are Gaussian mutants of the best `parents`, with one elite.
+    """A `GA` whose children are Gaussian mutants of the `parents` best, by default a tenth.
 
-    The ten best are evaluated again with each generation, or one lucky score would stay the
-    elite for good. By default the parents are a tenth of the population.
+    The paper keeps one elite, which it picks by playing more episodes. Here the parents are
+    evaluated again beside their `population` of children and compete with them, so no lucky score
+    outlives its generation.
     """
     check_continuous("truncation_ga", space)
-    population = checks.as_count("truncation_ga", "population", population, 2)
+    population = checks.as_count("truncation_ga", "population", population)
     parents = max(population // 10, 1) if parents is None else parents
-    parents = checks.as_count("truncation_ga", "parents", parents, 1, population)
     ga = GA(
         space,
-        population=population,
-        selection=ops.Truncation(parents / population),
+        population=checks.as_count("truncation_ga", "parents", parents),
+        offspring=population,
+        selection=ops.Truncation(1.0),
         crossover=ops.NoCrossover(),
         mutation=ops.Gaussian(sigma),
+        replacement=ops.Plus(),
         sigma=sigma,
     )
-    return Reevaluated(ga, best=min(parents, _ELITE_CANDIDATES))
+    return Reevaluated(ga)

@@ -2,7 +2,7 @@
 
 The function is traced, and run again with x W + (x A) B^T in place of each product with such a
 matrix. Under `vmap` the candidates then share the product with W. An operation that has no rule
-here gets the explicit sum, so the answer never depends on how a model is written.
+here gets the explicit sum.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ from jax import Array, lax
 from jax.scipy.linalg import block_diag
 
 from evojax_core.core import rewriting
+from evojax_core.core.control import select
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,8 +100,10 @@ def _deferred(equation: Any, inputs: Sequence[Factored], left: Array, right: Arr
 
 
 def _same_entries(equation: Any, value: Any) -> Any:
-    is_float = jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.floating)
-    if isinstance(value, Factored) and is_float and equation.params.get("dimensions") is None:
+    """Rounding to 16 bits counts as such; coarser rounding is what a quantised model is about."""
+    dtype = equation.outvars[0].aval.dtype
+    is_fine = jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize >= 2
+    if isinstance(value, Factored) and is_fine and equation.params.get("dimensions") is None:
         return _deferred(equation, [value], value.left, value.right)
     return None
 
@@ -177,11 +180,21 @@ def _while(equation: Any, *inputs: Any) -> Any:
     settings = equation.params
     middle = settings["cond_nconsts"]
     end = middle + settings["body_nconsts"]
-    return lax.while_loop(
-        lambda carry: _run_formed(settings["cond_jaxpr"], *inputs[:middle], *carry)[0],
-        lambda carry: _run_formed(settings["body_jaxpr"], *inputs[middle:end], *carry),
-        _formed(inputs[end:]),
-    )
+
+    def goes_on(carry: list[Any]) -> Array:
+        return _run_formed(settings["cond_jaxpr"], *inputs[:middle], *carry)[0]
+
+    def step(carry: list[Any]) -> list[Any]:
+        after = _run_formed(settings["body_jaxpr"], *inputs[middle:end], *carry)
+        if not (rows := settings["cond_jaxpr"].out_avals[0].ndim):
+            return after
+        # A loop that was vmapped has a flag for each of its leading rows.
+        choose: Any = select
+        for _ in range(rows):
+            choose = jax.vmap(choose)
+        return choose(goes_on(carry), after, carry)
+
+    return lax.while_loop(lambda carry: goes_on(carry).any(), step, _formed(inputs[end:]))
 
 
 _RULES: dict[str, Callable[..., Any]] = {

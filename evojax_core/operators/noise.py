@@ -1,7 +1,6 @@
 """Perturbations with mean 0 and unit covariance that are a function of a key and a number."""
 
 import dataclasses
-import itertools
 import math
 from typing import Any
 
@@ -11,7 +10,7 @@ from jax import Array
 
 from evojax_core.core import random
 from evojax_core.operators.low_rank import Factored, product
-from evojax_core.spaces.layout import Layout
+from evojax_core.spaces.layout import Layout, cut
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Noise:
 
     def _leaves(self, draws: Array) -> list[Any]:
         """For each leaf its flat noise, or the pair A / sqrt(r), B."""
-        leaves: list[Any] = _split(draws, self._lengths)
+        leaves: list[Any] = cut(draws, self._lengths)
         for place, (shape, rank) in enumerate(zip(self.layout.shapes, self._ranks, strict=True)):
             if rank:
                 both = leaves[place].reshape(*draws.shape[:-1], -1, rank)
@@ -84,9 +83,5 @@ class Noise:
         """The flat leaves of `mean` + `step` e, with the matrices left in their factors."""
         return [
             Factored.flat(base, step * e[0], e[1]) if isinstance(e, tuple) else base + step * e
-            for base, e in zip(_split(mean, self.layout.sizes), self._leaves(draw), strict=True)
+            for base, e in zip(cut(mean, self.layout.sizes), self._leaves(draw), strict=True)
         ]
-
-
-def _split(flat: Array, lengths: list[int]) -> list[Array]:
-    return jnp.split(flat, list(itertools.accumulate(lengths))[:-1], axis=-1)

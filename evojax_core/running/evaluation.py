@@ -74,11 +74,11 @@ def _affordable_rows(of_size: Callable[[int], Any], total: int, most: int) -> in
     if size <= 2:
         return size
 
-    def largest(size: int) -> int:
-        return largest_array(of_size(size).trace(jnp.int32(0)).jaxpr)
+    def program(size: int) -> Any:
+        return of_size(size).trace(jnp.int32(0)).jaxpr
 
-    if (needed := largest(size)) <= limit:
+    if (needed := largest_array(program(size))) <= limit:
         return size
-    # An array that all rows share is read once for each chunk, so chunks may be as large.
-    limit = max(limit, largest(2))
+    # Data or weights that all rows share are read once for each chunk, which must repay that.
+    limit = max(limit, 4 * largest_array(program(2), or_read=True))
     return chunks.chunk_rows(total, min(size, size * limit // needed), 2)

@@ -37,6 +37,11 @@ def array_module(*values: Any) -> Any:
     return jnp if checks.is_traced(values) else np
 
 
+def cut(flat: Array, lengths: list[int]) -> list[Array]:
+    """Consecutive pieces of the last axis."""
+    return jnp.split(flat, list(itertools.accumulate(lengths))[:-1], axis=-1)
+
+
 @dataclasses.dataclass(frozen=True)
 class Layout:
     """The structure, shapes and dtypes of a pytree of floats."""
@@ -78,10 +83,9 @@ class Layout:
 
     def split(self, flat: Array) -> PyTree:
         """The pytree, with every leaf still in the dtype of `flat`."""
-        pieces = jnp.split(flat, list(itertools.accumulate(self.sizes))[:-1], axis=-1)
         return self.structure.unflatten(
             piece.reshape(flat.shape[:-1] + shape)
-            for piece, shape in zip(pieces, self.shapes, strict=True)
+            for piece, shape in zip(cut(flat, self.sizes), self.shapes, strict=True)
         )
 
     def unflatten(self, flat: Array) -> PyTree:
