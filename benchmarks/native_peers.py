@@ -49,6 +49,15 @@ def pygmo_de(size):
     return _pygmo(make, size)
 
 
+def pygmo_pso(size):
+    def make(pygmo, seed):
+        constricted, global_best = 5, 1
+        options = {"variant": constricted, "neighb_type": global_best, "max_vel": 1, "seed": seed}
+        return pygmo.pso_gen(size.generations - 1, 0.7298, 2.05, 2.05, **options)
+
+    return _pygmo(make, size)
+
+
 def modcma_cma(size, sigma):
     import ioh
     from modcma import c_maes

@@ -1,6 +1,7 @@
 """Evaluations to a target, beside pycma and scipy, in float64."""
 
 import functools
+import warnings
 
 import jax
 import numpy as np
@@ -18,8 +19,15 @@ def rotation(n):
 
 def _function_and_start(name, n):
     """The functions take NumPy or JAX arrays, with the coordinates last."""
-    scaled = rotation(n) * np.logspace(0, 3, n)
+    scaled = rotation(n) * np.logspace(0, 3, n) if name == "ellipsoid" else None
+    axis = np.random.default_rng(n).normal(size=n)
+    axis /= np.linalg.norm(axis)
     return {
+        "axis-ellipsoid": (lambda x: (np.logspace(0, 6, n) * x**2).sum(-1), np.ones(n)),
+        "cigar": (
+            lambda x: (x @ axis) ** 2 + 1e6 * ((x - (x @ axis)[..., None] * axis) ** 2).sum(-1),
+            np.ones(n),
+        ),
         "sphere": (lambda x: (x**2).sum(-1), np.ones(n)),
         "ellipsoid": (lambda x: ((x @ scaled) ** 2).sum(-1), np.ones(n)),
         "rosenbrock": (
@@ -29,10 +37,10 @@ def _function_and_start(name, n):
     }[name]
 
 
-def _our_evaluations(make_algorithm, fn, runs):
+def _our_evaluations(make_algorithm, fn, runs, budget=BUDGET):
     """To the end of the generation that hit, as the peers count; inf for a miss."""
     with jax.enable_x64(True):
-        study = ec.study(make_algorithm(), fn, 0, runs=runs, budget=BUDGET, target=TARGET)
+        study = ec.study(make_algorithm(), fn, 0, runs=runs, budget=budget, target=TARGET)
         return np.where(study.hit, study.evaluations, np.inf)
 
 
@@ -46,21 +54,31 @@ def _medians(ours, theirs):
     }
 
 
-def cma_beside_pycma(name, n, runs):
+def cma_beside_pycma(name, n, runs, diagonal=False):
     import cma
+
+    warnings.filterwarnings("ignore", "elements of z2")  # pycma's diagonal mode, at every step
 
     fn, x0 = _function_and_start(name, n)
 
     def theirs(seed):
         options = {"seed": seed + 1, "ftarget": TARGET, "maxfevals": BUDGET, "verbose": -9}
-        strategy = cma.CMAEvolutionStrategy(x0, 0.5, options)
+        strategy = cma.CMAEvolutionStrategy(x0, 0.5, options | {"CMA_diagonal": diagonal})
         while not strategy.stop():
             candidates = strategy.ask()
             strategy.tell(candidates, fn(np.array(candidates)).tolist())
         return strategy.countevals if strategy.best.f <= TARGET else np.inf
 
-    ours = _our_evaluations(lambda: ec.CMAES(ec.Real(x0), sigma=0.5), fn, runs)
+    kind = ec.SepCMAES if diagonal else ec.CMAES
+    ours = _our_evaluations(lambda: kind(ec.Real(x0), sigma=0.5), fn, runs)
     return _medians(ours, [theirs(seed) for seed in range(runs)])
+
+
+def lm_maes(name, n, runs):
+    """One run, for it is long and varies little."""
+    fn, x0 = _function_and_start(name, n)
+    ours = _our_evaluations(lambda: ec.LMMAES(ec.Real(x0), sigma=0.5), fn, 1, 10_000 * n)
+    return {"ours": float(ours[0]), "our misses": int(np.isinf(ours).sum())}
 
 
 def de_beside_scipy(strategy, n, runs):
@@ -100,7 +118,14 @@ CASES = {
     f"cma-{name}-{n}": functools.partial(cma_beside_pycma, name, n)
     for n in (10, 40)
     for name in ("sphere", "ellipsoid", "rosenbrock")
-} | {
+}
+CASES |= {
+    f"separable-{name}-{n}": functools.partial(cma_beside_pycma, name, n, diagonal=True)
+    for n in (10, 100)
+    for name in ("sphere", "axis-ellipsoid")
+}
+CASES |= {f"lm-maes-{name}": functools.partial(lm_maes, name, 2000) for name in ("sphere", "cigar")}
+CASES |= {
     f"de-{mutation}/{crossover}": functools.partial(de_beside_scipy, f"{mutation}/{crossover}", 10)
     for mutation in ("rand/1", "rand/2", "best/1", "best/2", "current-to-best/1")
     for crossover in ("bin", "exp")

@@ -71,6 +71,11 @@ def de(size):
     ]
 
 
+def pso(size):
+    algorithm = ec.PSO(ec.Box(-5, 10, size.dimension), population=size.population)
+    return ours(algorithm, rosenbrock, size), [partial(native_peers.pygmo_pso, size)]
+
+
 def ga(size):
     algorithm = ec.GA(
         origin(size),
@@ -174,6 +179,7 @@ WORKLOADS = {
     "cma-1000": Workload(cma, Size(24, 1000, 1, 160), 8),
     "de-small": Workload(de, Size(100, 30, 64, 300), 2),
     "de-large": Workload(de, Size(2048, 100, 1, 100), 4),
+    "pso": Workload(pso, Size(100, 30, 64, 300), 2),
     "ga-small": Workload(ga, Size(100, 30, 64, 300), 2),
     "ga-large": Workload(ga, Size(2048, 100, 1, 200), 2),
     "es": Workload(es, Size(64, 100, 64, 300), 2),

@@ -2,12 +2,20 @@
 
 from evojax_core import analysis, neuro, operators, plots, problems
 from evojax_core.algorithms.continuous.ars import ARS
+from evojax_core.algorithms.continuous.cem import CEM
 from evojax_core.algorithms.continuous.cmaes import CMAES
 from evojax_core.algorithms.continuous.de import DE
+from evojax_core.algorithms.continuous.ep import EP
 from evojax_core.algorithms.continuous.es import ES
+from evojax_core.algorithms.continuous.jade import JADE
+from evojax_core.algorithms.continuous.lm_maes import LMMAES
 from evojax_core.algorithms.continuous.openai_es import OpenAIES
 from evojax_core.algorithms.continuous.pgpe import PGPE
+from evojax_core.algorithms.continuous.pso import PSO
+from evojax_core.algorithms.continuous.sep_cmaes import SepCMAES
+from evojax_core.algorithms.continuous.shade import LSHADE, SHADE
 from evojax_core.algorithms.continuous.snes import SNES
+from evojax_core.algorithms.continuous.xnes import XNES
 from evojax_core.algorithms.discrete.compact_ga import CompactGA
 from evojax_core.algorithms.discrete.mimic import MIMIC
 from evojax_core.algorithms.discrete.mu_plus_lambda import MuCommaLambda, MuPlusLambda
@@ -40,16 +48,24 @@ from evojax_core.wrappers.reevaluated import Reevaluated
 
 __all__ = [
     "ARS",
+    "CEM",
     "CMAES",
     "DE",
+    "EP",
     "ES",
     "GA",
+    "JADE",
+    "LMMAES",
+    "LSHADE",
     "MIMIC",
     "MMAS",
     "PBIL",
     "PGPE",
+    "PSO",
+    "SHADE",
     "SNES",
     "UMDA",
+    "XNES",
     "Algorithm",
     "Batch",
     "Bits",
@@ -73,6 +89,7 @@ __all__ = [
     "Real",
     "Reevaluated",
     "Result",
+    "SepCMAES",
     "SigCGA",
     "SmartRestartCGA",
     "State",

@@ -21,16 +21,34 @@ REAL = {
     "GA": lambda space: ec.GA(space, population=20),
     "OpenAIES": lambda space: ec.OpenAIES(space, population=20, learning_rate=0.05),
     "SNES": lambda space: ec.SNES(space),
+    "CEM": lambda space: ec.CEM(space),
+    "EP": lambda space: ec.EP(space, population=20),
+    "LMMAES": lambda space: ec.LMMAES(space),
+    "PSO": lambda space: ec.PSO(space),
+    "SepCMAES": lambda space: ec.SepCMAES(space),
+    "SHADE": lambda space: ec.SHADE(space, population=20),
+    "XNES": lambda space: ec.XNES(space),
 }
 ALL = {name: make(ec.Real(jnp.ones(3))) for name, make in REAL.items()} | {
     "ARS": ec.ARS(ec.Real(jnp.ones(3)), population=20),
     "PGPE": ec.PGPE(ec.Real(jnp.ones(3)), population=20),
+    "JADE": ec.JADE(ec.Real(jnp.ones(3)), population=20),
+    "LSHADE": ec.LSHADE(ec.Real(jnp.ones(3)), population=20, budget=10_000),
     "GA-bits": ec.GA(ec.Bits(20), population=8),
     "CompactGA": ec.CompactGA(ec.Bits(20)),
     "OnePlusOne": ec.OnePlusOne(ec.Bits(20)),
 }
-each_algorithm = pytest.mark.parametrize("algorithm", ALL.values(), ids=ALL)
-each_real = pytest.mark.parametrize("make", REAL.values(), ids=REAL)
+LONG = {"ARS", "CEM", "EP", "JADE", "LMMAES", "LSHADE", "PGPE", "SepCMAES", "SHADE", "SNES", "XNES"}
+
+
+def each(name, table):
+    cases = [
+        pytest.param(v, id=k, marks=[pytest.mark.long] * (k in LONG)) for k, v in table.items()
+    ]
+    return pytest.mark.parametrize(name, cases)
+
+
+each_algorithm, each_real = each("algorithm", ALL), each("make", REAL)
 
 
 def sphere(x):
@@ -65,7 +83,21 @@ def test_the_search_resumes_intact_after_100_generations_of_nan(algorithm):
     assert equal(loop(algorithm, lambda x: np.full(len(x), np.nan), 100, state), state)
 
 
-@pytest.mark.parametrize("name", ["CMAES", "ES", "ES-one-fifth", "OpenAIES", "PGPE", "SNES"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "CMAES",
+        "ES",
+        "ES-one-fifth",
+        "OpenAIES",
+        "PGPE",
+        "SNES",
+        "CEM",
+        "LMMAES",
+        "SepCMAES",
+        "XNES",
+    ],
+)
 def test_sigma_does_not_collapse_on_a_plateau(name):
     algorithm = ALL[name]
     assert algorithm.step_size(loop(algorithm, lambda x: np.zeros(len(x)), 100)) > 1e-2
@@ -97,7 +129,10 @@ def test_offsets_beyond_float32_do_not_change_the_search(algorithm):
 
     expected = algorithm.solution(loop(algorithm, whole, 20))
     for shifted in (lambda x: jnp.asarray(2**30 + whole(x)), lambda x: 1000 + 1e-9 * whole(x)):
-        assert equal(algorithm.solution(loop(algorithm, shifted, 20)), expected)
+        # Those that weigh by the values round them differently.
+        tolerance = 1e-6 * isinstance(algorithm, ec.ARS | ec.SHADE)
+        found = algorithm.solution(loop(algorithm, shifted, 20))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["CMAES", "DE", "ES"])

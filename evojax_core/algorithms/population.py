@@ -45,6 +45,10 @@ class PopulationAlgorithm(Algorithm[P], abc.ABC):
         return Held(self.genomes(state), state.population.costs, state.population.capacity)
 
     def revise(self, key: Array, state: P, costs: Cost) -> P:
+        return self._sorted(key, state, costs)
+
+    def _sorted(self, key: Array, state: P, costs: Cost) -> P:
+        """With these costs for the members, and the best first."""
         population = state.population
         order = ranking.order(key, costs.only(population.filled))
         members, costs = jax.tree.map(lambda leaf: leaf[order], (population.members, costs))

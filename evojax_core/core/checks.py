@@ -96,6 +96,14 @@ def probability(owner: Struct, name: str, *, optional: bool = False) -> None:
     number(owner, name, 0, 1, optional=optional)
 
 
+def schedule(owner: Struct, name: str) -> bool:
+    """Whether the field is a function of the generation, which is then stored as a pytree."""
+    value = getattr(owner, name)
+    if callable(value) and not isinstance(value, jax.tree_util.Partial):
+        owner._set(**{name: jax.tree_util.Partial(value)})
+    return callable(value)
+
+
 def choice(owner: Struct, name: str, options: Collection[Any]) -> None:
     value = getattr(owner, name)
     if value not in tuple(options):

@@ -156,6 +156,14 @@ def normal(key: Array, shape: Shape, dtype: DTypeLike = jnp.float32, row: Array 
     return materialize(pairs).ravel()[:size].reshape(shape)
 
 
+def cauchy(key: Array, shape: Shape, dtype: DTypeLike = jnp.float32) -> Array:
+    """Standard Cauchy numbers: the tangent of a uniform angle, with full precision in the tails."""
+    *digits, sign = bits(key, (_words_per_float(dtype) + 1, *shape))
+    quarters = unit_interval(jnp.stack(digits), dtype)
+    size = _quarter_sine(1 - quarters) / _quarter_sine(quarters)
+    return jnp.where(sign & 1, size, -size)
+
+
 def threshold(probability: Array | float) -> Array:
     """The number of uint32 words that make up `probability`."""
     return jnp.round(jnp.asarray(probability) * 2.0**32).astype(jnp.uint32)

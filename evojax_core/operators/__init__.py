@@ -29,7 +29,7 @@ from evojax_core.operators.rate_control import (
     TimeDependentRate,
     TwoRate,
 )
-from evojax_core.operators.replacement import Comma, Generational, Plus, Replacement
+from evojax_core.operators.replacement import Comma, Generational, Plus, Replacement, RoundRobin
 from evojax_core.operators.selection import Roulette, Selection, Tournament, Truncation
 
 __all__ = [
@@ -57,6 +57,7 @@ __all__ = [
     "Replacement",
     "Resampling",
     "Roulette",
+    "RoundRobin",
     "Selection",
     "SelfAdaptiveRate",
     "Shift",

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_core.core import checks
+from evojax_core.core import checks, random
 from evojax_core.core.cost import Cost
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import Struct, static
@@ -71,6 +71,29 @@ class Plus(Replacement):
         index = jnp.arange(len(active) + parents.capacity)
         pool = _pooled(costs.only(active), parents.costs.only(parents.filled), slice(None))
         return ranking.order(key, pool, yields=index >= len(active))[: parents.capacity]
+
+
+class RoundRobin(Replacement):
+    """Those of the parents and children with the most wins survive, and so does the best.
+
+    Each meets `opponents` drawn from among them all, and wins against each that is no better.
+    """
+
+    opponents: int = static(default=10)
+
+    def __post_init__(self) -> None:
+        checks.count(self, "opponents")
+
+    def survivors(self, key: Array, parents: Population, costs: Cost, active: Array) -> Array:
+        meet_key, order_key, wins_key = random.streams(key, 3)
+        pool = _pooled(costs.only(active), parents.costs.only(parents.filled), slice(None))
+        order, present = ranking.order(order_key, pool), active.sum() + parents.size
+        pool, place = pool[order], jnp.arange(len(order))
+        rivals = pool[random.integers(meet_key, (self.opponents, len(order)), present)]
+        losses = jnp.where(place == 0, -1, (rivals < pool).sum(0))
+        standing = Cost.of(losses.astype(pool.value.dtype)).only(place < present)
+        survives = ranking.ranks(wins_key, standing) < parents.capacity
+        return order[jnp.flatnonzero(survives, size=parents.capacity)]
 
 
 class Comma(Replacement):

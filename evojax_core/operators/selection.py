@@ -1,6 +1,7 @@
 """Parent selection."""
 
 import abc
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,6 +10,11 @@ from evojax_core.core import checks, random
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import Struct, static
 from evojax_core.operators.shaping import HEADROOM, relative_gaps
+
+
+def rounded_count(count: Any) -> Array:
+    """A share of a population as a number of members: the nearest, and at least one."""
+    return jnp.maximum(jnp.floor(count + 0.5), 1)
 
 
 class Selection(Struct, abc.ABC):
@@ -41,7 +47,7 @@ class Truncation(Selection):
         checks.number(self, "fraction", 0, 1, exclusive=True)
 
     def __call__(self, key: Array, costs: Cost, count: int) -> Array:
-        kept = jnp.maximum(jnp.floor(self.fraction * len(costs.value) + 0.5), 1)
+        kept = rounded_count(self.fraction * len(costs.value))
         return random.integers(key, (count,), kept)
 
 

@@ -1,5 +1,7 @@
 """Costs as weights for a gradient estimate. Weights sum to 0, and inactive rows get 0."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -65,13 +67,13 @@ def per_row(weights: Array, active: Array) -> Array:
     return weights * (active.sum() / len(active)) / len(active)
 
 
-def utilities(key: Array, costs: Cost, active: Array) -> Array:
+def utilities(ranks: Array, active: Array, failed: Array, dtype: Any) -> Array:
     """The weights of natural evolution strategies, which are larger for better rows.
 
     Rank k of N gets a share of 1 in proportion to max(0, ln(N / 2 + 1) - ln k), less 1 / N.
     Failures get no share.
     """
-    place = 1 + ranking.ranks(key, costs.only(active)).astype(costs.value.dtype)
+    place = 1 + ranks.astype(dtype)
     merit = jnp.maximum(jnp.log((_count(active, place) / 2 + 1) / place), 0)
-    merit = jnp.where(active & ~costs.failed, merit, 0)
+    merit = jnp.where(active & ~failed, merit, 0)
     return _less_mean(merit / jnp.where(merit.any(), merit.sum(), 1), active)

@@ -31,12 +31,15 @@ def _integers() -> ec.Integers:
 
 
 RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
+    "CEM": lambda: ec.CEM(_box(), population=9, fraction=0.4),
     "CMAES": lambda: ec.CMAES(_tree(), sigma=0.5),
     "CMAES-box": lambda: ec.CMAES(_box(), population=7, active=False),
     "CompactGA": lambda: ec.CompactGA(_bits(), k=10),
     "CompactGA-no-margins": lambda: ec.CompactGA(_bits(), k=16, margins=False),
     "DE": lambda: ec.DE(_tree(), population=7, strategy="rand/2/exp", dither=0.2, sigma=0.5),
     "DE-box": lambda: ec.DE(_box(), population=5, strategy="current-to-best/1/bin"),
+    "EP": lambda: ec.EP(_tree(), population=7, sigma=0.5, adaptation_speed=0.8),
+    "EP-box": lambda: ec.EP(_box(), population=3, steps="cauchy"),
     "ES": lambda: ec.ES(_tree(), population=12, parents=3, sigma=0.5, adaptation_speed=0.8),
     "ES-box": lambda: ec.ES(
         _box(),
@@ -64,6 +67,9 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
         mutation=ops.Polynomial(rate=0.5),
         replacement=ops.Comma(),
     ),
+    "JADE": lambda: ec.JADE(_tree(), population=7, fraction=0.5, archive=0),
+    "LMMAES": lambda: ec.LMMAES(_tree(), sigma=0.5),
+    "LMMAES-box": lambda: ec.LMMAES(_box(), memory=2),
     "MIMIC": lambda: ec.MIMIC(_bits(), population=9, parents=4),
     "MMAS": lambda: ec.MMAS(_bits(), learning_rate=0.5),
     "MuCommaLambda": lambda: ec.MuCommaLambda(
@@ -82,9 +88,14 @@ RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
     "ParallelRunCGA": lambda: ec.ParallelRunCGA(_bits()),
     "PBIL": lambda: ec.PBIL(_bits(), population=5, margins=False),
     "Reevaluated": lambda: ec.Reevaluated(ec.OnePlusOne(_bits(), mutation=ops.HeavyTailed())),
-    "Reevaluated-best": lambda: ec.neuro.truncation_ga(_tree(), population=7, parents=3),
+    "PSO": lambda: ec.PSO(_tree(), population=7, cognitive=2.5, social=2.0),
+    "PSO-ring": lambda: ec.PSO(_box(), population=5, topology="ring", inertia=0.6),
+    "SepCMAES": lambda: ec.SepCMAES(_tree(), sigma=0.5),
+    "SepCMAES-box": lambda: ec.SepCMAES(_box(), active=False),
     "SigCGA": lambda: ec.SigCGA(_bits(), epsilon=0.5, history=8),
     "SmartRestartCGA": lambda: ec.SmartRestartCGA(_bits(), patience=0.5),
+    "XNES": lambda: ec.XNES(_tree(), sigma=0.5, sigma_rate=0.2),
+    "XNES-box": lambda: ec.XNES(_box()),
     "UMDA": lambda: ec.UMDA(_bits(), population=8),
     "Monitored": lambda: ec.Monitored(
         ec.OnePlusOne(_bits()), {"trace": ec.Trace(length=5), "gap": ec.Drift(levels=200)}, target=1
@@ -113,6 +124,8 @@ VALUE_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
         replacement=ops.Plus(),
         sigma=0.5,
     ),
+    "LSHADE": lambda: ec.LSHADE(_box(), population=9, budget=300, fraction=0.5),
+    "SHADE": lambda: ec.SHADE(_tree(), population=7, memory=3, fraction=0.8),
     "OnePlusOne-learned": lambda: ec.OnePlusOne(
         _bits(), mutation=ops.LearnedStrength(exploration=0.5, forgetting=0.1)
     ),

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
-import jax.numpy as jnp
 import optax
 from jax import Array
 
@@ -14,6 +13,7 @@ from evojax_core.core.control import select
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators import ranking, shaping
+from evojax_core.operators.selection import rounded_count
 
 
 class ARS(ScheduledDescent):
@@ -50,7 +50,7 @@ class ARS(ScheduledDescent):
     def _tell(self, key: Array, state: OpenAIESState, batch: Batch, costs: Cost) -> OpenAIESState:
         whole = batch.active[::2] & batch.active[1::2]
         better = select(costs[::2] < costs[1::2], costs[::2], costs[1::2]).only(whole)
-        count = jnp.maximum(jnp.floor(self.fraction * len(whole) + 0.5), 1)
+        count = rounded_count(self.fraction * len(whole))
         used = (whole & ~better.failed & (ranking.ranks(key, better) < count)).repeat(2)
         gradient = self._weighted_noise(batch, shaping.standardized(costs, used) / count)
         return self._descend(state, gradient).replace(cost=costs.min())

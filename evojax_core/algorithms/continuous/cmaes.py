@@ -1,35 +1,21 @@
 """Active CMA-ES. Equation numbers are those of Hansen's tutorial (arXiv 1604.00772)."""
 
-import functools
-import math
 from dataclasses import KW_ONLY
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from evojax_core.algorithms.continuous.cma_parameters import (
-    CMAParameters,
-    cma_parameters,
-    default_population,
-)
-from evojax_core.algorithms.continuous.progress import Progress
-from evojax_core.core import checks, random
-from evojax_core.core.algorithm import Algorithm, Batch, State
+from evojax_core.algorithms.continuous.cma_parameters import CMAParameters, cma_parameters
+from evojax_core.algorithms.continuous.cumulation import PathState, follow_paths
+from evojax_core.algorithms.continuous.gaussian_search import GaussianSearch, Ranked, dot
+from evojax_core.core import checks
+from evojax_core.core.algorithm import Batch
 from evojax_core.core.control import when
 from evojax_core.core.cost import Cost
-from evojax_core.core.status import Status, first_status
 from evojax_core.core.struct import static
-from evojax_core.operators import ranking
-from evojax_core.spaces.folding import Folding
-from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
-
-MAX_DIMENSION = 10_000
-
-_dot = functools.partial(jnp.dot, precision="highest")
 
 
-class CMAESState(State):
+class CMAESState(PathState):
     """The covariance is C = D A B A^T D, and candidates are mean + sigma D A z.
 
     D is diagonal and fixed. It holds the coordinates' scales, however different they are.
@@ -41,21 +27,15 @@ class CMAESState(State):
             copes with condition numbers that would break a factorisation of C.
         age: The number of those updates.
         row_lengths: Of A.
-        path_c: The covariance path, also in the coordinates of z.
     """
 
-    mean: Array
-    sigma: Array
     factor: Array
     pending: Array
     age: Array
     row_lengths: Array
-    path_sigma: Array
-    path_c: Array
-    progress: Progress
 
 
-class CMAES(Algorithm[CMAESState]):
+class CMAES(GaussianSearch[CMAESState]):
     """The covariance matrix adaptation evolution strategy, with the tutorial's defaults.
 
     Args:
@@ -69,33 +49,13 @@ class CMAES(Algorithm[CMAESState]):
         tol_growth: Stop when some coordinate's step is above this multiple of its initial one.
     """
 
-    space: Continuous
     _: KW_ONLY
-    population: int | None = static(default=None)
-    sigma: Any = None
     active: bool = static(default=True)
-    tol_fun: float = 0.0
-    tol_x: float = 0.0
-    tol_growth: float = 1e12
 
     def __post_init__(self) -> None:
-        check_continuous(self, self.space)
-        if self.space.size > MAX_DIMENSION:
-            raise ValueError(
-                f"CMAES: the space has {self.space.size} dimensions, but the covariance limits it "
-                f"to {MAX_DIMENSION}. Use OpenAIES or ES."
-            )
-        if self.population is not None:
-            checks.count(self, "population", 2)
-        check_sigma(self, self.space)
+        super().__post_init__()
+        self._require_room_for_a_covariance()
         checks.choice(self, "active", (False, True))
-        checks.number(self, "tol_fun", 0)
-        checks.number(self, "tol_x", 0)
-        checks.number(self, "tol_growth", 1)
-
-    @property
-    def batch_size(self) -> int:
-        return self.population or default_population(self.space.size)
 
     @property
     def parameters(self) -> CMAParameters:
@@ -108,30 +68,11 @@ class CMAES(Algorithm[CMAESState]):
     def covariance(self, state: CMAESState) -> Array:
         """sigma^2 C."""
         scaled = state.sigma * self._aspect[:, None] * state.factor
-        return _dot(_dot(scaled, state.pending), scaled.T)
+        return dot(dot(scaled, state.pending), scaled.T)
 
-    def step_size(self, state: CMAESState) -> Array:
-        """The largest standard deviation of a coordinate."""
-        return self._deviations(state).max()
-
-    def _status(self, state: CMAESState) -> Array:
-        deviations = self._deviations(state)
-        growth = deviations / self.space.steps(self.sigma)
+    def _is_degenerate(self, state: CMAESState) -> Array:
         pivots = jnp.diagonal(state.factor)  # their ratio bounds A's condition from below
-        return first_status(
-            {
-                Status.FLAT_FITNESS: state.progress.flat_for >= self._patience(10),
-                Status.SMALL_STEP: growth.max() < self.tol_x,
-                Status.NO_EFFECT: (state.mean + 0.2 * deviations == state.mean).all(),
-                Status.ILL_CONDITIONED: pivots.min() < pivots.max() * jnp.finfo(pivots.dtype).eps,
-                Status.DIVERGED: growth.max() > self.tol_growth,
-                Status.STAGNATED: state.progress.stagnated,
-            }
-        )
-
-    @property
-    def _folding(self) -> Folding:
-        return self.space.folding(self.sigma)
+        return pivots.min() < pivots.max() * jnp.finfo(pivots.dtype).eps
 
     @property
     def _aspect(self) -> Array:
@@ -142,69 +83,32 @@ class CMAES(Algorithm[CMAESState]):
     def _deviations(self, state: CMAESState) -> Array:
         return state.sigma * self._aspect * state.row_lengths
 
-    def _patience(self, base: int) -> int:
-        return base + math.ceil(30 * self.space.size / self.batch_size)
-
     def _init(self, key: Array) -> CMAESState:
-        steps = self.space.steps(self.sigma)
-        identity = jnp.eye(self.space.size, dtype=steps.dtype)
+        mean, steps, progress = self._start(key)
+        identity, zeros = jnp.eye(self.space.size, dtype=steps.dtype), jnp.zeros_like(steps)
         return CMAESState(
-            mean=self._folding.unfold(self.space.center(key)),
-            sigma=steps.max(),
+            mean,
+            steps.max(),
+            progress,
+            path_sigma=zeros,
+            path_c=zeros,
             factor=identity,
             pending=identity,
             age=jnp.int32(0),
             row_lengths=jnp.ones_like(steps),
-            path_sigma=jnp.zeros_like(steps),
-            path_c=jnp.zeros_like(steps),
-            progress=Progress.start(self._patience(120)),
         )
 
-    def _ask(self, key: Array, state: CMAESState) -> Batch:
-        z = random.normal(key, (self.batch_size, self.space.size), self.space.dtype)  # (38)
-        y = self._aspect * jnp.einsum("ij,kj->ik", z, state.factor, precision="highest")  # (39)
-        return self._batch(self._folding.fold(state.mean + state.sigma * y), extra=(z, y))  # (40)
+    def _shaped(self, state: CMAESState, z: Array) -> Array:
+        return self._aspect * jnp.einsum("ij,kj->ik", z, state.factor, precision="highest")  # (39)
 
-    def _tell(self, key: Array, state: CMAESState, batch: Batch, costs: Cost) -> CMAESState:
-        p, n, (z, y) = self.parameters, self.space.size, batch.extra
-        ranks = ranking.ranks(key, costs.only(batch.active))
-        weights = jnp.where(batch.active, jnp.asarray(p.weights, z.dtype)[ranks], 0)
-        # Failed rows never attract the mean. The others share the weight that they leave.
-        good = jnp.where(costs.failed, 0, jnp.maximum(weights, 0))
-        good, bad = good / good.sum(), jnp.minimum(weights, 0)
-        whitened = _dot(good, z) / jnp.linalg.norm(good)  # sqrt(mu_eff) z_w
-
-        path_sigma = _cumulate(state.path_sigma, whitened, p.c_sigma)  # (43)
-        length = jnp.linalg.norm(path_sigma) / p.expected_norm
-        sigma = state.sigma * jnp.exp(jnp.minimum(p.c_sigma / p.d_sigma * (length - 1), 1))  # (44)
-
-        warm_up = 1 - jnp.exp(2 * (state.generation + 1.0) * math.log1p(-p.c_sigma))
-        steady = length < (1.4 + 2 / (n + 1)) * jnp.sqrt(warm_up)  # h_sigma
-        path_c = _cumulate(state.path_c, steady * whitened, p.c_c)  # (45)
-        rescaled = good + bad * n / jnp.maximum(
-            jnp.square(z).sum(1), jnp.finfo(z.dtype).eps
-        )  # (46)
-        decay = 1 + p.c_1 * (~steady * p.c_c * (2 - p.c_c) - 1) - p.c_mu * (1 + bad.sum())
-        vectors = jnp.concatenate([path_c[None], z])
-        rates = jnp.concatenate([jnp.full(1, p.c_1, z.dtype), p.c_mu * rescaled])
-        pending = decay * state.pending + _dot(vectors.T * rates, vectors)  # (47)
-
-        # A few active rows are weak evidence, and must not throw the mean as far as a generation.
-        count = batch.active.sum()
-        share = count.astype(z.dtype) / self.batch_size
-        middle = jnp.stack([0, count // 2])
-        best_and_median = costs[jnp.argmax(ranks == middle[:, None], axis=1)]
+    def _adapt(self, state: CMAESState, batch: Ranked) -> CMAESState:
+        state, update = follow_paths(state, batch, self.parameters)
+        gain = dot(update.vectors.T * update.rates, update.vectors)
+        least, most = jnp.finfo(self.space.dtype).tiny, jnp.max(self.space.largest_step)
         return state.replace(
-            mean=state.mean + share * state.sigma * _dot(good, y),  # (41), (42)
-            sigma=jnp.clip(sigma, jnp.finfo(z.dtype).tiny, jnp.max(self.space.largest_step)),
-            pending=pending,
+            sigma=jnp.clip(state.sigma, least, most),
+            pending=update.decay * state.pending + gain,  # (47)
             age=state.age + 1,
-            path_sigma=path_sigma,
-            path_c=path_c,
-            progress=state.progress.update(
-                state.generation, best_and_median, self.tol_fun, self._patience(120)
-            ),
-            cost=best_and_median[0],
         )
 
     def _learn(self, key: Array, state: CMAESState, batch: Batch, costs: Cost) -> CMAESState:
@@ -217,7 +121,7 @@ class CMAES(Algorithm[CMAESState]):
         identity = jnp.eye(self.space.size, dtype=self.space.dtype)
         root = lax.linalg.cholesky(state.pending, symmetrize_input=False)
         root = jnp.where((jnp.diagonal(root) > 0).all(), root, identity)
-        factor = _dot(state.factor, root)
+        factor = dot(state.factor, root)
         lengths = jnp.maximum(jnp.linalg.norm(factor, axis=1), jnp.finfo(root.dtype).tiny)
         sigmas = self.space.limit_steps(state.sigma * self._aspect * lengths) / self._aspect
         row_lengths = sigmas / sigmas.max()
@@ -234,10 +138,3 @@ class CMAES(Algorithm[CMAESState]):
             path_sigma=signs * state.path_sigma,
             path_c=signs * path_c,
         )
-
-    def _solution(self, state: CMAESState) -> Array:
-        return self._folding.fold(state.mean)
-
-
-def _cumulate(path: Array, step: Array, rate: float) -> Array:
-    return (1 - rate) * path + math.sqrt(rate * (2 - rate)) * step

@@ -1,27 +1,22 @@
 """Differential evolution (Storn and Price 1997)."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_core.algorithms.population import PopulationAlgorithm, PopulationState
+from evojax_core.algorithms.continuous.pairwise import Pairwise
+from evojax_core.algorithms.population import PopulationState
 from evojax_core.core import checks, random
 from evojax_core.core.algorithm import Batch
-from evojax_core.core.control import select, when
-from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators import ranking
-from evojax_core.operators.replacement import Population
-from evojax_core.spaces.real import Continuous, check_continuous, check_sigma
 
 _DONORS = {"rand/1": 3, "rand/2": 5, "best/1": 2, "best/2": 4, "current-to-best/1": 2}
 _STRATEGIES = [f"{mutation}/{crossover}" for mutation in _DONORS for crossover in ("bin", "exp")]
 
 
-class DE(PopulationAlgorithm[PopulationState]):
+class DE(Pairwise[PopulationState]):
     """Differential evolution, updated a generation at a time.
 
     Each member, the *target*, is crossed with a mutant, base + F * (differences of donors), and
@@ -39,47 +34,34 @@ class DE(PopulationAlgorithm[PopulationState]):
         sigma: The spread of the first population around the start, if the space has one.
     """
 
-    space: Continuous
     _: KW_ONLY
     population: int | None = static(default=None)
     strategy: str = static(default="rand/1/bin")
     weight: float = 0.5
     dither: float = 0.0
     crossover_rate: float = 0.9
-    sigma: Any = None
 
     def __post_init__(self) -> None:
-        check_continuous(self, self.space)
+        super().__post_init__()
         checks.choice(self, "strategy", _STRATEGIES)
         if self.population is not None:
             checks.count(self, "population", max(4, _DONORS[self.strategy[:-4]] + 1))
         checks.number(self, "weight", 0, 2, exclusive=True)
         checks.number(self, "dither", 0, 2 if checks.is_traced(self.weight) else self.weight)
         checks.probability(self, "crossover_rate")
-        check_sigma(self, self.space)
 
     @property
     def batch_size(self) -> int:
         return self.population or min(max(10 * self.space.size, 20), 1000)
 
-    def revise(self, key: Array, state: PopulationState, costs: Cost) -> PopulationState:
-        # Members keep their places, since each trial belongs to one.
-        return state.replace(population=state.population.replace(costs=costs), cost=costs.min())
-
     def _init(self, key: Array) -> PopulationState:
-        return PopulationState(Population.empty(self.batch_size, self.space.placeholder()))
+        return PopulationState(self._empty())
 
     def _ask(self, key: Array, state: PopulationState) -> Batch:
         mutate_key, cross_key, sample_key = random.streams(key, 3)
-        targets = state.population.members
-        trials = jnp.where(self._crossover(cross_key), self._mutants(mutate_key, state), targets)
-        inside = self.space.clip(trials)
-        trials = jnp.where(inside == trials, trials, (inside + targets) / 2)
-
-        trials = when(
-            ~self.started(state), lambda _: self._sample(sample_key, state, self.sigma), trials
-        )
-        return self._batch(trials, self.started(state) | ~state.population.filled)
+        genes = self._crossover(cross_key, self.crossover_rate, self.strategy.endswith("bin"))
+        trials = self._crossed(genes, self._mutants(mutate_key, state), state.population.members)
+        return self._challenge(sample_key, state, trials)
 
     def _mutants(self, key: Array, state: PopulationState) -> Array:
         donor_key, best_key, dither_key = random.streams(key, 3)
@@ -96,28 +78,3 @@ class DE(PopulationAlgorithm[PopulationState]):
         if kind.startswith("current"):
             base = members + weight * (base - members)
         return base + weight * sum(a - b for a, b in zip(donors[::2], donors[1::2], strict=True))
-
-    def _crossover(self, key: Array) -> Array:
-        """Which genes come from the mutant."""
-        start_key, gene_key = random.streams(key, 2)
-        size, genes = self.batch_size, self.space.size
-        offset = jnp.arange(genes) - random.integers(start_key, (size, 1), genes)
-        if self.strategy.endswith("bin"):
-            return (offset == 0) | random.bernoulli(gene_key, self.crossover_rate, (size, genes))
-        # A cyclic run that goes on to each further gene with probability CR.
-        further = jnp.log(random.uniform(gene_key, (size, 1))) / -jnp.abs(
-            jnp.log(self.crossover_rate)
-        )
-        return jnp.where(offset < 0, offset + genes, offset) <= further
-
-    def _tell(
-        self, key: Array, state: PopulationState, batch: Batch, costs: Cost
-    ) -> PopulationState:
-        old = state.population
-        accepted = batch.active & (costs <= old.costs)
-        members, costs = jax.vmap(select)(
-            accepted, (batch.genomes, costs), (old.members, old.costs)
-        )
-        size = jnp.argmin(jnp.append(old.filled | batch.active, False)).astype(jnp.int32)
-        population = Population(members, costs, size)
-        return state.replace(population=population, cost=costs.min())

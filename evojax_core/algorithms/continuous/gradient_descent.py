@@ -4,7 +4,6 @@ import abc
 from dataclasses import KW_ONLY
 from typing import Any, TypeVar
 
-import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
@@ -74,10 +73,8 @@ class ScheduledDescent(GradientDescent[OpenAIESState], abc.ABC):
     rank: int | None = static(default=None)
 
     def _check_sigma(self) -> None:
-        if not callable(self.sigma):
+        if not checks.schedule(self, "sigma"):
             super()._check_sigma()
-        elif not isinstance(self.sigma, jax.tree_util.Partial):
-            self._set(sigma=jax.tree_util.Partial(self.sigma))
 
     def _sigma_at(self, generation: Array) -> Array:
         sigma = self.sigma(generation) if callable(self.sigma) else self.sigma

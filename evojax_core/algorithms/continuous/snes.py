@@ -6,13 +6,14 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array
 
+from evojax_core.algorithms.continuous.cma_parameters import default_population
 from evojax_core.algorithms.continuous.perturbed_mean import MeanState, PerturbedMean
 from evojax_core.core import checks
 from evojax_core.core.algorithm import Batch
 from evojax_core.core.cost import Cost
 from evojax_core.core.status import Status, first_status
 from evojax_core.core.struct import static
-from evojax_core.operators import shaping
+from evojax_core.operators import ranking, shaping
 
 
 class SNESState(MeanState):
@@ -53,7 +54,7 @@ class SNES(PerturbedMean[SNESState]):
 
     @property
     def batch_size(self) -> int:
-        usual = 4 + int(3 * math.log(self.space.size))
+        usual = default_population(self.space.size)
         return self.population or usual + usual % self._group
 
     @property
@@ -74,7 +75,8 @@ class SNES(PerturbedMean[SNESState]):
         rate = (3 + math.log(n)) / (5 * math.sqrt(n))
         rate = rate if self.sigma_rate is None else self.sigma_rate
         share = batch.active.mean(dtype=self.space.dtype)  # a few rows are weak evidence
-        utilities = shaping.utilities(key, costs, batch.active)
+        ranks = ranking.ranks(key, costs.only(batch.active))
+        utilities = shaping.utilities(ranks, batch.active, costs.failed, self.space.dtype)
         slope, spread = self._weighted_noise(batch, share * utilities, squares=True)
         return state.replace(
             mean=self._moved(state.mean, self.learning_rate * state.sigma * slope),

@@ -45,7 +45,7 @@ def _log_size(z: Array) -> Array:
 
 def _oscillate(z: Array) -> Array:
     size = _log_size(z)
-    fast, slow = (jnp.where(z > 0, *pair) * size for pair in ((10, 5.5), (7.9, 3.1)))
+    fast, slow = jnp.where(z > 0, 10, 5.5) * size, jnp.where(z > 0, 7.9, 3.1) * size
     return materialize_on_cpu(z * jnp.exp(0.049 * (jnp.sin(fast) + jnp.sin(slow))))
 
 
