@@ -1,5 +1,7 @@
 """The BBOB functions against COCO's own."""
 
+import json
+
 import cocoex
 import jax
 import jax.numpy as jnp
@@ -52,6 +54,18 @@ def test_a_sweep_over_instances_finds_each_optimum():
     assert study.hit.all()
     optima = np.array([cocoex.BareProblem("bbob", 9, 3, i).best_parameter() for i in instances])
     np.testing.assert_allclose(study.best_x - optima[:, None], 0, atol=1e-3)
+
+
+def test_the_export_keeps_function_and_instance_numbers(tmp_path):
+    problem, monitors = BBOB(2, function=8), {"best": ec.Improvements(10)}
+    sweep = {"problem.instance": [3, 4]}
+    study = ec.study(
+        ec.SNES(problem.space), problem, 0, runs=1, budget=9, sweep=sweep, monitors=monitors
+    )
+    ec.analysis.export_ioh(study, tmp_path / "out")
+    indexes = [json.loads(path.read_text()) for path in sorted(tmp_path.rglob("*.json"))]
+    found = [(i["function_id"], i["scenarios"][0]["runs"][0]["instance"]) for i in indexes]
+    assert found == [(8, 3), (8, 4)]
 
 
 def test_refusals():

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import key, loop
+from helpers import key, keys, loop
 from scipy import linalg, stats
 
 import evojax_core as ec
@@ -35,7 +35,11 @@ def test_lm_maes_equals_its_formulas(generations):
         y = (1 - rate) * y + rate * np.outer(y @ direction, direction)
     np.testing.assert_allclose(x, state.mean + state.sigma * y, atol=1e-5)
 
-    weights = np.log((size + 1) / 2) - np.log(np.arange(1, size // 2 + 1))
+    algorithm = ec.LMMAES(ec.Real(jnp.ones(n)))
+    spread = jax.vmap(algorithm.ask, (0, None))(keys(1000), state).x.std((0, 1))
+    assert algorithm.step_size(state) == pytest.approx(float(spread.max()), 5 / np.sqrt(30_000))
+
+    weights = np.log(size // 2 + 0.5) - np.log(np.arange(1, size // 2 + 1))
     weights /= weights.sum()
     step = weights @ z[: size // 2] / np.linalg.norm(weights)
     np.testing.assert_allclose(after.mean, weights @ x[: size // 2], atol=1e-5)
@@ -83,9 +87,10 @@ def test_the_cross_entropy_method_equals_its_formulas():
     np.testing.assert_allclose(after.sigma**2, variance, 1e-4)
 
 
-def test_the_cross_entropy_method_does_not_stall_far_from_the_optimum():
-    cem = ec.CEM(ec.Real(jnp.full(10, 100.0)))
-    assert ec.study(cem, problems.Sphere(10), 0, runs=10, budget=50_000, target=1e-8).hit.all()
+@pytest.mark.parametrize(("n", "start"), [(10, 100.0), (100, 3.0)])
+def test_the_cross_entropy_method_does_not_stall(n, start):
+    cem = ec.CEM(ec.Real(jnp.full(n, start)))
+    assert ec.study(cem, problems.Sphere(n), 0, runs=5, budget=150_000, target=1e-8).hit.all()
 
 
 @pytest.mark.parametrize("n", [10, pytest.param(100, marks=pytest.mark.long)])

@@ -57,12 +57,12 @@ def test_a_particle_keeps_its_momentum_and_its_own_best():
     assert_distribution((1 / 2 - steps) / 1.5, stats.uniform.cdf)
 
 
-def test_constriction_equals_the_published_inertia_and_bounds_stop_particles():
+def test_constriction_equals_the_published_inertia_and_particles_bounce():
     a, b = (loop(ec.PSO(BOX, **own), lambda x: x.sum(1), 4) for own in ({}, {"inertia": 0.729844}))
     np.testing.assert_allclose(a.positions, b.positions, atol=1e-3)
     on_bound = np.abs(a.positions) == 5
     assert on_bound.any()
-    assert not a.velocities[on_bound].any()
+    assert (a.velocities * a.positions)[on_bound].max() < 0
     with pytest.raises(ValueError, match=r"cognitive \+ social=3.05 .*inertia"):
         ec.PSO(BOX, social=1)
 
@@ -115,6 +115,13 @@ def test_centres_and_the_archive_learn_from_successes(kind):
     )
 
 
+def test_a_swept_budget_reaches_lshade():
+    study = ec.study(
+        ec.LSHADE(BOX, budget=10**6), problems.Sphere(3), 0, runs=1, sweep={"budget": [500, 900]}
+    )
+    np.testing.assert_array_equal(study.state.population.size, 4)
+
+
 def test_lshade_shrinks_linearly_and_keeps_its_best():
     steps, spent = replay(ec.LSHADE(BOX, budget=997), sphere, 70), 0
     for step in steps:
@@ -142,6 +149,20 @@ def test_each_ep_parent_has_one_child_that_steps_with_the_parents_sizes(steps, l
     assert_distribution(
         np.log(children.stretch / parents.stretch)[..., 0], stats.norm(0, spread).cdf
     )
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("steps", ["gaussian", "cauchy"])
+def test_ep_does_not_stall_on_the_sphere(steps):
+    ep = ec.EP(ec.Box(-100, 100, 30), steps=steps)
+    assert (
+        np.median(ec.study(ep, problems.Sphere(30), 0, runs=5, budget=150_000).best_fitness) < 0.01
+    )
+
+
+def test_a_swarm_leaves_a_bound_again():
+    problem = problems.BBOB(20, function=2)
+    assert ec.study(ec.PSO(problem.space), problem, 0, runs=10, budget=10**5, target=1e-3).hit.all()
 
 
 def test_cauchy_numbers_have_their_tails():

@@ -16,13 +16,14 @@ from evojax_core.storage.shelf import as_folder
 
 _VERSION = "0.3.18"  # of IOHexperimenter, whose layout this is
 _COLUMNS = ["evaluations", "raw_y"]
+_BBOB = re.compile(r"BBOB\(n=\d+, function=(\d+), instance=(\d+), offset=\w+\)")
 
 
 def export_ioh(studies: Any, folder: str | os.PathLike[str]) -> None:
     """Write each run's improvements into a new folder. The study needs `Improvements`.
 
-    Each point of the sweep becomes an algorithm on a function. Functions are numbered from 1, in
-    order of appearance.
+    Each point of the sweep becomes an algorithm on a function. BBOB keeps its function and
+    instance numbers. Others are numbered in order of appearance, from 1, or beside BBOB from 25.
 
     Args:
         studies: A study, or a dict of studies by name.
@@ -32,12 +33,12 @@ def export_ioh(studies: Any, folder: str | os.PathLike[str]) -> None:
         raise FileExistsError(f"export_ioh: {folder} is not empty. Choose a new folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     functions: dict[str, int] = {}
+    points = [sample for sample in samples("export_ioh", studies) if sample.started.any()]
+    first = 25 if any(_BBOB.fullmatch(sample.case.problem) for sample in points) else 1
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = pathlib.Path(scratch, "export")
         draft.mkdir()
-        for number, sample in enumerate(
-            s for s in samples("export_ioh", studies) if s.started.any()
-        ):
+        for number, sample in enumerate(points):
             posed = {k: v for k, v in sample.labels.items() if k.partition(".")[0] == "problem"}
             solver = {k: v for k, v in sample.labels.items() if k not in posed}
             function = text(posed.get("problem", sample.case.problem))
@@ -48,13 +49,11 @@ def export_ioh(studies: Any, folder: str | os.PathLike[str]) -> None:
             )
             algorithm = label_text({"algorithm": sample.case.algorithm} | solver)
             place = draft / f"{number}-{_safe(algorithm)}"
-            _write(
-                place,
-                sample,
-                algorithm,
-                function,
-                functions.setdefault(function, len(functions) + 1),
-            )
+            if bbob := _BBOB.fullmatch(sample.case.problem):
+                _write(place, sample, algorithm, f"BBOB f{bbob[1]}", int(bbob[1]), int(bbob[2]))
+            else:
+                own = functions.setdefault(function, first + len(functions))
+                _write(place, sample, algorithm, function, own, 1)
         draft.replace(folder)
 
 
@@ -62,7 +61,9 @@ def _safe(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9=-]+", "_", name)[:60]
 
 
-def _write(place: pathlib.Path, sample: Sample, algorithm: str, function: str, number: int) -> None:
+def _write(
+    place: pathlib.Path, sample: Sample, algorithm: str, function: str, number: int, instance: int
+) -> None:
     stem, dimension = f"f{number}_{_safe(function)}", sample.case.dimension
     data = f"data_{stem}/IOHprofiler_f{number}_DIM{dimension}.dat"
     numbers, costs, is_record = sample.improvements("the export")
@@ -78,7 +79,11 @@ def _write(place: pathlib.Path, sample: Sample, algorithm: str, function: str, n
             file.write("\n".join([" ".join(_COLUMNS), *(f"{n} {y!r}" for n, y in rows), ""]))
             x = [gene for leaf in best_x for gene in np.ravel(leaf[run]).astype(float).tolist()]
             runs.append(
-                {"instance": 1, "evals": length, "best": {"evals": found_at, "y": best, "x": x}}
+                {
+                    "instance": instance,
+                    "evals": length,
+                    "best": {"evals": found_at, "y": best, "x": x},
+                }
             )
     index = {
         "version": _VERSION,

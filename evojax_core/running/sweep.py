@@ -114,6 +114,8 @@ def points(owner: str, axes: list[Axis], base: Point) -> Iterator[Point]:
         examples = "an algorithm, such as CMAES(space)"
         checks.instance(owner, "algorithm", algorithm, Algorithm, examples)
         target = _plain(target(problem) if callable(target) else target)
+        if hasattr(algorithm, "budget") and any(axis.name == "budget" for axis in axes):
+            changes["budget"] = budget  # it plans its schedule for the run's budget
         yield Point(_with(algorithm, changes), problem, budget, target)
 
 

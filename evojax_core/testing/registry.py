@@ -31,7 +31,7 @@ def _integers() -> ec.Integers:
 
 
 RANK_BASED: dict[str, Callable[[], ec.Algorithm[Any]]] = {
-    "CEM": lambda: ec.CEM(_box(), population=9, fraction=0.4),
+    "CEM": lambda: ec.CEM(_box(), population=9, fraction=0.4, learning_rate=0.6),
     "CMAES": lambda: ec.CMAES(_tree(), sigma=0.5),
     "CMAES-box": lambda: ec.CMAES(_box(), population=7, active=False),
     "CompactGA": lambda: ec.CompactGA(_bits(), k=10),

@@ -55,7 +55,7 @@ class AdaptiveDE(Pairwise[AdaptiveDEState], abc.ABC):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.population is not None:
+        if self.population is not None or self.batch_size is None:
             checks.count(self, "population", 4)
         if self.archive is not None:
             checks.count(self, "archive", 0)

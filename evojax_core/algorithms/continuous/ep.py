@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY
 
+import jax.numpy as jnp
 from jax import Array
 
 from evojax_core import operators as ops
@@ -26,16 +27,20 @@ class EP(SelfAdapting):
         steps: Their distribution: "gaussian", or "cauchy" for long jumps.
         replacement: Who survives.
         sigma: The initial step size, or one for each coordinate; by default the space's scale.
+        floor: The least step size, as a share of `sigma`. It limits the precision, and without it
+            steps shrink too early.
         adaptation_speed: As for `ES`.
     """
 
     _: KW_ONLY
     steps: str = static(default="gaussian")
     replacement: ops.Replacement = ops.RoundRobin()
+    floor: float = 1e-5
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.choice(self, "steps", _STEPS)
+        checks.probability(self, "floor")
         checks.operator(self, "replacement", self.replacement, ops.Replacement)
         self.replacement.check(self, self.population, self.population)
 
@@ -44,5 +49,5 @@ class EP(SelfAdapting):
         parents = state.population.members
         noise = _STEPS[self.steps](step_key, parents.point.shape, self.space.dtype)
         points = self._stepped(parents.point, parents.stretch, noise)
-        children = Member(points, self._mutate_stretch(stretch_key, parents.stretch))
-        return self._offer(sample_key, state, children, None)
+        stretch = jnp.maximum(self._mutate_stretch(stretch_key, parents.stretch), self.floor)
+        return self._offer(sample_key, state, Member(points, stretch.astype(points.dtype)), None)

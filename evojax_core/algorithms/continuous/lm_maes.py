@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_core.algorithms.continuous.cma_parameters import cma_parameters, default_population
+from evojax_core.algorithms.continuous.cma_parameters import default_population
 from evojax_core.algorithms.continuous.cumulation import cumulate, recombine
 from evojax_core.algorithms.continuous.gaussian_search import (
     GaussianSearch,
@@ -56,26 +56,39 @@ class LMMAES(GaussianSearch[LMMAESState]):
         directions = jnp.zeros((len(self._rates[1]), self.space.size), self.space.dtype)
         return LMMAESState(*self._start(key), directions[0], directions)
 
-    def _shaped(self, state: LMMAESState, z: Array) -> Array:
-        """y = (1 - c_j) y + c_j M_j (M_j . y) for each j in turn, in three matrix products.
+    def _transform(self, state: LMMAESState) -> tuple[Array, Array]:
+        """a and S such that y = a (z + M^T S z), in place of one pass over y for each direction.
 
-        Up to the factors 1 - c_j, y is z + sum_j b_j M_j, where each b_j follows from the earlier.
+        That pass is y = (1 - c_j) y + c_j M_j (M_j . y). Up to the factors 1 - c_j, it adds a
+        multiple of M_j that follows from the earlier ones.
         """
         c_d, directions = self._rates[1], state.directions
         c_d = jnp.where(np.arange(len(c_d)) < state.generation, c_d, 0)
-        scaled = (c_d / (1 - c_d))[:, None] * directions
-        amounts = lax.linalg.triangular_solve(
-            -dot(scaled, directions.T),
-            dot(scaled, z.T),
-            left_side=True,
-            lower=True,
-            unit_diagonal=True,
+        gains = jnp.diag(c_d / (1 - c_d))
+        overlaps = dot(gains, dot(directions, directions.T))
+        mixing = lax.linalg.triangular_solve(
+            -overlaps, gains, left_side=True, lower=True, unit_diagonal=True
         )
-        return jnp.prod(1 - c_d) * (z + dot(amounts.T, directions))
+        return jnp.prod(1 - c_d), dot(mixing, directions)
+
+    def _shaped(self, state: LMMAESState, z: Array) -> Array:
+        shrinkage, readers = self._transform(state)
+        return shrinkage * (z + dot(dot(z, readers.T), state.directions))
+
+    def _deviations(self, state: LMMAESState) -> Array:
+        (shrinkage, readers), directions = self._transform(state), state.directions
+        excess = directions * (2 * readers + dot(dot(readers, readers.T), directions))
+        return state.sigma * shrinkage * jnp.sqrt(1 + excess.sum(0))
+
+    def _patience(self, base: int) -> int:
+        """Its slowest directions learn for much longer than a full covariance does."""
+        return 10 * super()._patience(base)
 
     def _adapt(self, state: LMMAESState, batch: Ranked) -> LMMAESState:
         n, (c_sigma, _, c_c) = self.space.size, self._rates
-        good, _ = batch.weights(cma_parameters(n, self.batch_size, active=False).weights)
+        good, _ = batch.weights(
+            np.log((self.batch_size // 2 + 0.5) / (1 + np.arange(self.batch_size)))
+        )
         mean, whitened = recombine(state, batch, good)
         path_sigma = cumulate(state.path_sigma, whitened, c_sigma)
         growth = c_sigma / 2 * (jnp.square(path_sigma).sum() / n - 1)

@@ -11,13 +11,14 @@ from evojax_core.algorithms.continuous.pairwise import Pairwise
 from evojax_core.algorithms.population import PopulationState
 from evojax_core.core import checks, random
 from evojax_core.core.algorithm import Batch
-from evojax_core.core.control import select
+from evojax_core.core.control import materialize, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators import ranking
 
 _CONSTRICTED_PULL = 2.05
 _INERTIAL_PULL = 1.49618  # the same, times its constriction factor
+_BOUNCE = -0.5  # as in Standard PSO 2011; a swarm that stopped at a bound could never leave it
 
 
 class PSOState(PopulationState):
@@ -35,7 +36,7 @@ class PSO(Pairwise[PSOState]):
     """Each particle x is pulled towards its own best point p, and the best g of its neighbours.
 
     The pull is cognitive r (p - x) + social s (g - x), with new uniform r and s for each
-    coordinate. Particles start at rest. One that hits a bound stops there in that coordinate.
+    coordinate. Particles start at rest. One that hits a bound turns back at half its speed.
 
     Args:
         space: `Real` or `Box`.
@@ -102,9 +103,9 @@ class PSO(Pairwise[PSOState]):
         else:
             inertia = self.inertia(state.generation) if callable(self.inertia) else self.inertia
             velocities = inertia * state.velocities + pull
+        velocities = materialize(jnp.where(self.started(state), velocities, 0).astype(x.dtype))
         positions = self.space.clip(x + velocities)
-        flies = self.started(state) & (positions == (x + velocities).astype(x.dtype))
-        velocities = jnp.where(flies, velocities, 0).astype(x.dtype)
+        velocities = jnp.where(positions == x + velocities, velocities, _BOUNCE * velocities)
         return self._challenge(sample_key, state, positions, velocities)
 
     def _tell(self, key: Array, state: PSOState, batch: Batch, costs: Cost) -> PSOState:

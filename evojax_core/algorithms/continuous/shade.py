@@ -8,7 +8,7 @@ from jax import Array
 
 from evojax_core.algorithms.continuous.adaptive_de import AdaptiveDE, AdaptiveDEState, lehmer_mean
 from evojax_core.core import checks, random
-from evojax_core.core.algorithm import Algorithm, Batch, Held
+from evojax_core.core.algorithm import Batch, Held
 from evojax_core.core.control import select
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
@@ -87,7 +87,7 @@ class LSHADE(SHADE):
         return (state.trials >= self.batch_size) & (state.population.size >= _LAST_SIZE)
 
     def held(self, state: AdaptiveDEState) -> Held:
-        return Algorithm.held(self, state)
+        raise TypeError("LSHADE: its population shrinks, so it cannot be re-evaluated. Use SHADE.")
 
     def _room(self, state: AdaptiveDEState) -> Any:
         return jnp.round(state.population.size * (self._capacity / self.batch_size)).astype("i4")

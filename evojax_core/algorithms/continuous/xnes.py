@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from evojax_core.algorithms.continuous.gaussian_search import (
     GaussianSearch,
@@ -15,7 +15,7 @@ from evojax_core.algorithms.continuous.gaussian_search import (
 from evojax_core.core import checks
 from evojax_core.operators.shaping import utilities
 
-_TERMS = 14  # of the exponential series, whose argument is rarely above 1
+_TERMS = 8  # of the exponential series, whose argument is rarely above 1/2
 
 
 class XNESState(GaussianState):
@@ -59,11 +59,13 @@ class XNES(GaussianSearch[XNESState]):
         # The utilities sum to 0, so the exponent is z^T `pull`, and its powers begin with z^T too.
         pull = (rate / 2 * weights)[:, None] * z
 
-        def horner(step: Array, series: Array) -> Array:
-            higher = jnp.linalg.multi_dot([pull, z.T, series], precision="highest")
-            return pull + higher / jnp.asarray(_TERMS - step, z.dtype)
-
-        factor = state.factor + dot(batch.y.T, lax.fori_loop(0, _TERMS - 1, horner, pull))
+        # Whichever of the two squares is smaller.
+        is_wide = len(z) < n
+        square = dot(pull, z.T) if is_wide else dot(z.T, pull)
+        series = identity = jnp.eye(len(square), dtype=z.dtype)
+        for term in range(_TERMS, 1, -1):
+            series = identity + dot(square, series) / term
+        factor = state.factor + dot(batch.y.T, dot(series, pull) if is_wide else dot(pull, series))
         lengths = jnp.maximum(jnp.linalg.norm(factor, axis=1), jnp.finfo(z.dtype).tiny)
         step = self.learning_rate * state.sigma * dot(weights, batch.y)
         mean, signs = self._folding.mirror(state.mean + step)
