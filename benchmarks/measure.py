@@ -1,6 +1,7 @@
 """Timing contenders side by side."""
 
 import dataclasses
+import gc
 import time
 from collections.abc import Callable
 
@@ -22,6 +23,9 @@ class Contender:
 
 def timed(call):
     """The seconds that `call` takes, and its result."""
+    # JAX frees a call's buffers after it returns. That time is not the next contender's.
+    gc.collect()
+    time.sleep(0.1)
     start = time.perf_counter()
     result = jax.block_until_ready(call())
     return time.perf_counter() - start, result

@@ -157,6 +157,12 @@ def test_data_that_all_rows_share_is_not_read_for_every_few():
     assert largest_array(jax.make_jaxpr(run)(key())) == 4 * 20_000 * 200
 
 
+def test_long_genomes_get_independent_gaussian_steps():
+    steps = ops.Gaussian(2)(key(), ec.Real(jnp.zeros(10_000)), jnp.ones((60, 10_000))) - 1
+    assert_distribution(steps, stats.norm(0, 2).cdf)
+    assert np.abs(np.corrcoef(steps) - np.eye(60)).max() < 5 / np.sqrt(10_000)
+
+
 def test_the_truncation_ga_mutates_its_best_and_keeps_no_old_score():
     ga = ec.neuro.truncation_ga(ec.Real(jnp.zeros(400)), population=300, parents=3, sigma=0.5)
     first = ga.ask(0, ga.init(0))

@@ -4,12 +4,15 @@ import abc
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from evojax_core.core import checks, random
+from evojax_core.core.chunks import chunk_bytes
 from evojax_core.core.space import Space
 from evojax_core.operators.variation import Variation, power_of
 from evojax_core.spaces import Box, Continuous
+
+_LONG = 2**13  # genes
 
 
 class Mutation(Variation):
@@ -34,6 +37,17 @@ class Gaussian(Mutation):
         checks.probability(self, "rate", optional=True)
 
     def __call__(self, key: Array, space: Continuous, genomes: Array) -> Array:
+        if space.size < _LONG:
+            return self._mutants(key, space, genomes)
+
+        def of_row(pair: tuple[Array, Array]) -> Array:
+            return self._mutants(random.standard_key(key, pair[0]), space, pair[1])
+
+        # A few rows at a time, so that the random numbers stay in cache.
+        rows = max(chunk_bytes() // (space.size * space.dtype.itemsize), 1)
+        return lax.map(of_row, (jnp.arange(len(genomes)), genomes), batch_size=rows)
+
+    def _mutants(self, key: Array, space: Continuous, genomes: Array) -> Array:
         noise_key, gene_key = random.streams(key, 2)
         steps = space.steps(self.sigma, 0.1) * random.normal(noise_key, genomes.shape, space.dtype)
         if self.rate is not None:
