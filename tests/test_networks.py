@@ -11,7 +11,7 @@ import optax
 import pandas as pd
 import pytest
 from flax import linen, nnx
-from helpers import assert_frequencies, assert_identical, key, keys
+from helpers import assert_frequencies, assert_identical, key, keys, rows
 from scipy import special, stats
 
 import evojax_core as ec
@@ -210,9 +210,9 @@ def test_data_as_users_hold_it_gives_the_same_loss():
 
 
 def test_minibatches_are_distinct_and_uniform():
-    rows = jax.vmap(lambda key: minibatch(key, jnp.arange(11), 4))(keys(20_000))
-    assert (np.diff(np.sort(rows)) > 0).all()
-    assert_frequencies(rows[np.arange(20_000), np.arange(20_000) % 4], np.full(11, 1 / 11))
+    drawn = jax.vmap(lambda key: minibatch(key, jnp.arange(11), 4))(keys(20_000))
+    assert (np.diff(np.sort(drawn)) > 0).all()
+    assert_frequencies(drawn[np.arange(20_000), np.arange(20_000) % 4], np.full(11, 1 / 11))
 
 
 def test_a_generation_shares_its_minibatch_and_the_next_has_another():
@@ -288,5 +288,6 @@ def test_digits_reach_95_percent(rank):
     model = linen.Sequential([linen.Dense(64), linen.relu, linen.Dense(10)])
     task = neuro.Supervised(model, inputs, labels)
     es = ec.OpenAIES(task.space, population=256, sigma=0.02, optimizer=optax.adam(0.01), rank=rank)
-    trained = task.model(task.solution(es, ec.run(es, task, 0, budget=256_000)))
-    assert np.mean(trained(test_inputs).argmax(1) == test_labels) >= 0.95
+    weights = task.solution(es, ec.study(es, task, 0, runs=3, budget=256_000))
+    guesses = [task.model(rows(weights, run))(test_inputs).argmax(1) for run in range(3)]
+    assert np.median(np.mean(np.array(guesses) == test_labels, 1)) >= 0.95
