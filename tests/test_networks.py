@@ -153,6 +153,7 @@ def test_held_out_data_is_brought_into_the_form_of_the_training_data():
     held_out = frame[list("dcba")], frame["a"]
     task = neuro.Supervised(model, frame, frame[["a"]], loss=jnp.subtract, held_out=held_out)
     assert task.test(start(task)) == pytest.approx(float(task(0, start(task))))
+    assert_identical(task.predict(start(task), held_out[0]), task.predict(start(task), INPUTS))
 
 
 def test_linen_variables_in_every_form_give_the_same_network():

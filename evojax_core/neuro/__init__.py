@@ -5,9 +5,9 @@ from typing import Any
 from evojax_core.core.problem import WithStatistics
 from evojax_core.neuro.control import Control
 from evojax_core.neuro.environment import Environment
-from evojax_core.neuro.frameworks import import_nnx
 from evojax_core.neuro.held_out import HeldOut
 from evojax_core.neuro.network import Network
+from evojax_core.neuro.nnx_models import import_nnx
 from evojax_core.neuro.policy import Policy
 from evojax_core.neuro.supervised import Supervised
 from evojax_core.neuro.truncation import truncation_ga

@@ -13,9 +13,8 @@ from evojax_core.core.space import PyTree
 from evojax_core.core.struct import internal, static
 from evojax_core.neuro import episode
 from evojax_core.neuro.environment import as_environment
-from evojax_core.neuro.frameworks import first_carry
 from evojax_core.neuro.moments import Moments, is_float
-from evojax_core.neuro.network import Network, as_network
+from evojax_core.neuro.network import Network, as_network, first_carry
 from evojax_core.neuro.policy import Policy, model_inputs
 from evojax_core.neuro.task import NetworkTask
 

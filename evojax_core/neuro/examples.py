@@ -55,15 +55,22 @@ def read_examples(kind: str, pair: Any, like: Any = None) -> tuple[Any, Any]:
     return jax.tree.map(lambda leaf, other: leaf.reshape(-1, *other.shape[1:]), examples, like)
 
 
-def in_columns_of(table: Any, other: Any) -> Any:
-    """`table` with its columns in the order of `other`'s, where both have names for them."""
-    if isinstance(table, Mapping) and isinstance(other, Mapping):
-        return {name: in_columns_of(part, other.get(name)) for name, part in table.items()}
-    if not (hasattr(table, "columns") and hasattr(other, "columns")):
-        return table
-    if differing := set(table.columns) ^ set(other.columns):
-        raise ValueError(f"Supervised: the held-out and training data differ in {differing}.")
-    return table if list(table.columns) == list(other.columns) else table[list(other.columns)]
+def columns_of(data: Any) -> tuple[tuple[Any, tuple[Any, ...]], ...]:
+    """The column names of each table in `data`, by its key. A lone table has the key None."""
+    parts = data.items() if isinstance(data, Mapping) else [(None, data)]
+    return tuple((key, tuple(part.columns)) for key, part in parts if hasattr(part, "columns"))
+
+
+def in_columns(data: Any, columns: Any, key: Any = None) -> Any:
+    """`data` with its tables in the order that `columns_of` found for the training data."""
+    if isinstance(data, Mapping):
+        return {name: in_columns(part, columns, name) for name, part in data.items()}
+    names = dict(columns).get(key)
+    if names is None or not hasattr(data, "columns") or tuple(data.columns) == names:
+        return data
+    if differing := set(data.columns) ^ set(names):
+        raise ValueError(f"Supervised: a table and the training data differ in {differing}.")
+    return data[list(names)]
 
 
 def _form(examples: PyTree) -> Any:

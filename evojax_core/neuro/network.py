@@ -1,5 +1,6 @@
 """A flax model as a function of the parameters that evolve."""
 
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,9 @@ from jax import Array
 from evojax_core.core import checks, random
 from evojax_core.core.space import PyTree
 from evojax_core.core.struct import Struct, static
-from evojax_core.neuro.frameworks import NNX, Arrays, Framework, Linen, Path, is_linen
+from evojax_core.neuro.framework import Arrays, Framework, Path
+from evojax_core.neuro.linen_models import Linen, is_linen
+from evojax_core.neuro.nnx_models import NNX, import_nnx
 from evojax_core.spaces import Real
 
 # A model's arrays that are no parameters, by their position among all its arrays.
@@ -135,6 +138,23 @@ def as_network(model: Any, *example: Any) -> Network:
     if is_linen(model) and model.scope is None:
         return Network(model, Linen(model).initial_variables(jax.random.key(0), *example))
     return Network(model)
+
+
+def first_carry(model: Any, shape: tuple[int, ...]) -> Any:
+    """Of a model with the `initialize_carry` of flax's cells, for one input; otherwise None."""
+    if not hasattr(model, "initialize_carry"):
+        return None
+    arguments = (jax.random.key(0), shape) if is_linen(model) else (shape, import_nnx().Rngs(0))
+    try:
+        inspect.signature(model.initialize_carry).bind(*arguments)
+    except TypeError as error:
+        raise TypeError(
+            "Control: the model's `initialize_carry` does not take the arguments of flax's cells. "
+            "Call it yourself, and pass its result as `carry`."
+        ) from error
+    # A linen module has the layers of its `setup` only once it is bound.
+    is_unbound = is_linen(model) and model.scope is None
+    return (model.bind({}) if is_unbound else model).initialize_carry(*arguments)
 
 
 def _folder(tree: dict[Any, Any], names: Iterable[Any]) -> dict[Any, Any]:

@@ -12,10 +12,11 @@ from jax import Array
 
 from evojax_core.core import checks, random
 from evojax_core.core.space import PyTree
-from evojax_core.core.struct import static
+from evojax_core.core.struct import internal, static
 from evojax_core.neuro.examples import (
+    columns_of,
     count_of,
-    in_columns_of,
+    in_columns,
     minibatch,
     read_data,
     read_examples,
@@ -55,15 +56,16 @@ class Supervised(NetworkTask):
     batch_size: int | None = static(default=128)
     held_out: Any = None
     metric: Score | None = static(default=None)
+    columns: Any = internal((), is_static=True)
 
     def __post_init__(self) -> None:
         given = self.inputs, self.targets
         inputs, targets = read_examples("", given)
-        self._set(inputs=inputs, targets=targets)
+        self._set(inputs=inputs, targets=targets, columns=columns_of(self.inputs))
         if self.held_out is not None:
             if not isinstance(self.held_out, tuple | list) or len(self.held_out) != 2:
                 raise TypeError("Supervised: pass `held_out` as a pair (inputs, targets).")
-            held_out = list(map(in_columns_of, self.held_out, given))
+            held_out = list(map(in_columns, self.held_out, map(columns_of, given)))
             self._set(held_out=read_examples("held-out ", held_out, like=(inputs, targets)))
         if self.batch_size is not None:
             checks.count(self, "batch_size")
@@ -84,7 +86,7 @@ class Supervised(NetworkTask):
     def predict(self, weights: PyTree, inputs: PyTree) -> Any:
         """The model's outputs for a batch, in evaluation mode."""
         x = self._unpacked(weights)[1]
-        return self._trained(x)(x, read_data("inputs", inputs))
+        return self._trained(x)(x, read_data("inputs", in_columns(inputs, self.columns)))
 
     def model(self, weights: PyTree) -> Any:
         """`Network.model`, with BatchNorm's averages measured on the training inputs."""
