@@ -148,6 +148,7 @@ def test_another_configuration_is_refused(begun, change, message):
     assert contents(begun) == before
 
 
+@pytest.mark.long
 def test_a_truncated_file_is_an_error_or_harmless(begun, tmp_path):
     whole, refusals = short_run(None), []
     for number, (path, data) in enumerate(sorted(contents(begun / "snapshot-1").items())[-8:]):

@@ -11,7 +11,7 @@ from evojax_core.testing.registry import RANK_BASED, VALUE_BASED
 
 REGISTRY = RANK_BASED | VALUE_BASED
 # One of each family. CI checks them all, on each supported jax.
-QUICK = {"CMAES", "CompactGA", "DE", "ES", "GA", "Monitored", "OnePlusOne", "OpenAIES", "PBIL"}
+QUICK = {"CMAES", "CompactGA", "DE", "GA", "OnePlusOne", "OpenAIES"}
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,7 @@ def test_memory_lasts_for_one_episode(model, options):
 @pytest.mark.parametrize(
     "cell", [linen.OptimizedLSTMCell(2), nnx.GRUCell(1, 2, rngs=nnx.Rngs(0))], ids=["linen", "NNX"]
 )
+@pytest.mark.long
 def test_a_recurrent_cell_learns_to_remember(cell):
     def reset(key):
         sign = jax.random.rademacher(key, (1,), float)
@@ -236,6 +237,7 @@ def test_statistics_travel_with_results_checkpoints_and_saved_weights(tmp_path):
         task.replace(normalize=False).test(weights)
 
 
+@pytest.mark.long
 def test_each_run_of_a_study_has_its_own_statistics_and_stops_on_its_held_out_score():
     task = neuro.Control(mlp(8, 2), "CartPole-v1", normalize=True, test_episodes=5)
     es = ec.PGPE(task.space, population=32, sigma=0.3)

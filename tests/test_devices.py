@@ -28,6 +28,7 @@ def check(*argument_lists):
             process.kill()
 
 
+@pytest.mark.long
 def test_four_devices_equal_one(tmp_path):
     check(["four_devices", tmp_path])
 

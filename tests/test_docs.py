@@ -36,6 +36,7 @@ def notebook(name):
     return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
+@pytest.mark.long
 def test_quick_start():
     names = execute(notebook("quick_start.ipynb"))
     assert names["result"].hit
@@ -68,6 +69,7 @@ def test_the_neuroevolution_notebook_learns():
     assert names["task"].test(names["weights"]) >= -200
 
 
+@pytest.mark.long
 def test_a_comparison_takes_at_most_ten_lines():
     cells = notebook("compare.ipynb")
     names = execute(cells)

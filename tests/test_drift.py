@@ -234,6 +234,7 @@ def test_negative_drift_near_the_optimum():
     assert not table.bound("additive", 30).applies
 
 
+@pytest.mark.long
 def test_a_probe_from_states_and_frequencies():
     cga, drift = ec.CompactGA(ec.Bits(1), k=10, margins=False), potentials.FrequencyDistance()
     edges = [0, 0.5, 1]

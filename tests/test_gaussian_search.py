@@ -53,6 +53,7 @@ def test_lm_maes_equals_its_formulas(generations):
 
 
 @pytest.mark.parametrize("name", ["sphere", "cigar"])
+@pytest.mark.long
 def test_lm_maes_solves_the_sphere_and_an_oblique_cigar(name):
     assert quality.lm_maes(name, 128, runs=1)["our misses"] == 0
 
@@ -71,6 +72,7 @@ def test_xnes_equals_its_formulas(n, population):
     np.testing.assert_allclose(after.sigma[:, None] * after.factor, expected, atol=1e-5)
 
 
+@pytest.mark.long
 def test_xnes_solves_a_rotated_ellipsoid():
     rotation = stats.ortho_group.rvs(5, random_state=0)
     xnes, options = (
@@ -88,6 +90,7 @@ def test_the_cross_entropy_method_equals_its_formulas():
 
 
 @pytest.mark.parametrize(("n", "start"), [(10, 100.0), (100, 3.0)])
+@pytest.mark.long
 def test_the_cross_entropy_method_does_not_stall(n, start):
     cem = ec.CEM(ec.Real(jnp.full(n, start)))
     assert ec.study(cem, problems.Sphere(n), 0, runs=5, budget=150_000, target=1e-8).hit.all()

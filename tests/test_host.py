@@ -60,6 +60,7 @@ def test_one_call_for_each_charged_evaluation(whole, batch, threads):
     assert (fn.calls < len(fn.seen)) == bool(batch)
 
 
+@pytest.mark.long
 def test_a_process_pool(whole):
     with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         host = ec.Host(np.count_nonzero, maximize=True, executor=pool)
@@ -174,6 +175,7 @@ def test_minimize_counts_stays_inside_and_is_precise():
     assert not jax.config.jax_enable_x64
 
 
+@pytest.mark.long
 def test_minimize_restarts_to_leave_a_local_minimum():
     values = []
 

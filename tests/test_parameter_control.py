@@ -147,6 +147,7 @@ def test_comma_selection_takes_a_worse_child():
         assert any(step.after.cost.value > step.before.cost.value for step in steps)
 
 
+@pytest.mark.long
 def test_the_static_ga_has_the_exact_running_time():
     """From the Markov chain on the number of ones; only a crossover can become the parent."""
     onemax = problems.OneMax(100)
@@ -163,6 +164,7 @@ def test_the_static_ga_has_the_exact_running_time():
         (ops.HeavyTailedOffspring(), True, 7.0, 8.5),
     ],
 )
+@pytest.mark.long
 def test_the_ga_lies_in_the_published_range(control, frugal, low, high):
     """The ranges are those that the tests of Buzdalov's generic-onell accept."""
     onemax, monitors = problems.OneMax(200), {"gap": ec.Drift(levels=201)}

@@ -94,6 +94,7 @@ def test_noise_has_unit_covariance_and_is_independent_between_members(rank):
 
 
 @pytest.mark.parametrize("rank", [None, 1, 2])
+@pytest.mark.long
 def test_the_estimated_gradient_converges_to_the_true_one(rank):
     inputs = jax.random.normal(key(), (8, 3))
 

@@ -160,6 +160,7 @@ def test_ep_does_not_stall_on_the_sphere(steps):
     )
 
 
+@pytest.mark.long
 def test_a_swarm_leaves_a_bound_again():
     problem = problems.BBOB(20, function=2)
     assert ec.study(ec.PSO(problem.space), problem, 0, runs=10, budget=10**5, target=1e-3).hit.all()
@@ -171,6 +172,7 @@ def test_cauchy_numbers_have_their_tails():
     assert_frequencies(np.digitize(sizes, edges) - 1, 2 * np.diff(stats.cauchy.cdf(edges)))
 
 
+@pytest.mark.long
 def test_round_robin_survival_equals_enumeration():
     # Members 0 to 3 have those costs, and each meets one opponent. The best always survives.
     expected = np.zeros(4)
