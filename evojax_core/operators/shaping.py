@@ -20,14 +20,18 @@ def centered_ranks(costs: Cost, active: Array) -> Array:
     return jnp.where(active, offsets, 0)
 
 
+def shrunk_gap(costs: Cost, others: Cost) -> Array:
+    """`costs` - `others`, over `HEADROOM`."""
+    gap = costs.value / HEADROOM - others.value / HEADROOM
+    return gap + (costs.residual - others.residual) / HEADROOM
+
+
 def _gaps(costs: Cost, usable: Array) -> tuple[Array, Array]:
     """The distances from the best and the widest of them, over `HEADROOM`.
 
     Subtracting first keeps the digits that a large common offset would hide.
     """
-    best = costs.only(usable).min()
-    gaps = costs.value / HEADROOM - best.value / HEADROOM
-    gaps += (costs.residual - best.residual) / HEADROOM
+    gaps = shrunk_gap(costs, costs.only(usable).min())
     return gaps, jnp.where(usable, gaps, 0).max()
 
 

@@ -15,7 +15,7 @@ from evojax_core.core.control import increment, select
 from evojax_core.core.cost import Cost
 from evojax_core.core.struct import static
 from evojax_core.operators.selection import rounded_count
-from evojax_core.operators.shaping import HEADROOM
+from evojax_core.operators.shaping import shrunk_gap
 
 _SPREAD = 0.1  # of F and CR around their centres
 _NEARLY_A_RIGHT_ANGLE = 1.570796  # float32 rounds pi / 2 up, where the tangent is negative
@@ -132,8 +132,7 @@ class AdaptiveDE(Pairwise[AdaptiveDEState], abc.ABC):
         old = state.population
         # A member without a value has nothing to teach.
         succeeded = batch.active & (costs < old.costs) & ~old.costs.failed
-        gains = old.costs.value / HEADROOM - costs.value / HEADROOM
-        gains += (old.costs.residual - costs.residual) / HEADROOM
+        gains = shrunk_gap(old.costs, costs)
         gains = jnp.where(succeeded, jnp.maximum(gains, jnp.finfo(gains.dtype).tiny), 0)
         gains = (gains / gains.max()).astype(self.space.dtype)
         weight, rate = batch.extra
